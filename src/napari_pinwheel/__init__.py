@@ -1,0 +1,6 @@
+"""Diffractive snapshot hyperspectral imaging. The public names are listed in `__init__.pyi`."""
+
+import lazy_loader
+
+__version__ = "0.1.0"
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

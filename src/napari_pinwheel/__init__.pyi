@@ -1,0 +1,29 @@
+from .analysis import compare as compare
+from .analysis import roi_spectra as roi_spectra
+from .analysis import true_colour as true_colour
+from .camera import Camera as Camera
+from .camera import Capture as Capture
+from .camera import builtin_response as builtin_response
+from .camera import simulate as simulate
+from .core import Cube as Cube
+from .core import MissingInputError as MissingInputError
+from .core import PinwheelError as PinwheelError
+from .core import PSFStack as PSFStack
+from .core import Response as Response
+from .core import Spectrum as Spectrum
+from .io import read_cube as read_cube
+from .io import read_image as read_image
+from .io import read_psf as read_psf
+from .io import read_response as read_response
+from .io import read_spectra as read_spectra
+from .io import write_cube as write_cube
+from .io import write_image as write_image
+from .io import write_psf as write_psf
+from .io import write_response as write_response
+from .io import write_spectra as write_spectra
+from .optics import SpiralDOE as SpiralDOE
+from .plugin import show as show
+from .reconstruction import expected_error as expected_error
+from .reconstruction import reconstruct as reconstruct
+
+__version__: str

@@ -1,0 +1,25 @@
+"""The data types, band resampling and errors. NumPy only."""
+
+from .bands import band_edges, band_widths, resampling_matrix
+from .cube import POOR_BAND_QUALITY, Cube
+from .curves import Response, Spectrum
+from .errors import MissingInputError, PinwheelError, require_choice
+from .pixels import as_fraction, decode_srgb, encode_srgb
+from .psf import PSFStack
+
+__all__ = [
+    "POOR_BAND_QUALITY",
+    "Cube",
+    "MissingInputError",
+    "PSFStack",
+    "PinwheelError",
+    "Response",
+    "Spectrum",
+    "as_fraction",
+    "band_edges",
+    "band_widths",
+    "decode_srgb",
+    "encode_srgb",
+    "require_choice",
+    "resampling_matrix",
+]

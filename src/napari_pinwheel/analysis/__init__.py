@@ -1,0 +1,5 @@
+"""ROI statistics, comparison with references, metrics, maps and colour rendering."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

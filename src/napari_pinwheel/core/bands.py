@@ -44,7 +44,16 @@ def per_band(values: ArrayLike | None, order: Any, count: int, name: str) -> np.
 
 
 def describe(wavelengths: np.ndarray) -> str:
+    if len(wavelengths) == 1:
+        return f"{wavelengths[0]:g} nm"
     return f"{wavelengths[0]:g} to {wavelengths[-1]:g} nm"
+
+
+def describe_bands(wavelengths: np.ndarray, chosen: np.ndarray) -> str:
+    """Name the bands where `chosen` is true, as in "400 to 420 nm, 700 nm"."""
+    indices = np.flatnonzero(chosen)
+    runs = np.split(wavelengths[indices], np.flatnonzero(np.diff(indices) > 1) + 1)
+    return ", ".join(describe(run) for run in runs)
 
 
 def same_grid(first: np.ndarray, second: np.ndarray) -> bool:

@@ -1,0 +1,115 @@
+"""A camera: a PSF stack in front of a sensor."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..core import MissingInputError, PinwheelError, PSFStack, Response, band_widths, resampling_matrix
+from ..core.bands import describe, describe_bands, same_grid
+
+VIEWS = ("blurred", "clear")
+
+
+class Camera:
+    """The model `image[c] = sum over b of response[c, b] * convolve(cube[b], psf[b])`.
+
+    The bands are those of the PSF stack. The blurred view passes through the DOE and the clear view
+    does not. Each is scaled so that a flat spectrum of 1 gives 1 in its most sensitive channel.
+    A camera does not change once made, so reconstructions with the same one share their set-up.
+
+    Args:
+        psf: The DOE's PSFs.
+        response: The sensor's. Leave it out when the stack was measured through the colour filters.
+
+    Attributes:
+        kernels: `(channels, bands, rows, columns)`, the PSFs times the response, scaled.
+        clear_response: `(channels, bands)`, scaled.
+        notes: What was assumed, as sentences to show the user.
+    """
+
+    def __init__(self, psf: PSFStack, response: Response | None = None) -> None:
+        if not isinstance(psf, PSFStack):
+            raise PinwheelError(f"psf must be a PSFStack, not {type(psf).__name__}. See read_psf.")
+        self.psf, self.response = psf, response
+        self.wavelengths = psf.wavelengths.copy()
+        self.notes: tuple[str, ...] = ()
+        if psf.includes_response:
+            if response is not None:
+                raise PinwheelError(
+                    "This PSF stack was measured through the colour filters, so it already includes "
+                    "the response. Leave the response out."
+                )
+            weights, kernels = psf.data.sum(axis=(2, 3), dtype=np.float64), psf.data
+        else:
+            weights, self.notes = _on_bands(response, self.wavelengths)
+            kernels = (weights / weights.max()).astype(np.float32)[:, :, None, None] * psf.data
+        flat_field = kernels.sum(axis=(1, 2, 3), dtype=np.float64).max()
+        if min(flat_field, weights.sum(axis=1).max()) <= 0:
+            raise PinwheelError(
+                "The camera passes no light: the PSFs and the response are never above zero together. "
+                "Check their wavelengths, and any background that was subtracted."
+            )
+        self.kernels = kernels / np.float32(flat_field)
+        self.clear_response = (weights / weights.sum(axis=1).max()).astype(np.float32)
+        for array in (self.wavelengths, self.kernels, self.clear_response):
+            array.flags.writeable = False
+
+    @property
+    def channels(self) -> int:
+        return len(self.kernels)
+
+    @property
+    def psf_shape(self) -> tuple[int, int]:
+        return self.kernels.shape[2], self.kernels.shape[3]
+
+    def view_kernels(self, views: Sequence[str]) -> np.ndarray:
+        """Return the kernels of the views, stacked by channel. The clear view's is a single point."""
+        rows, columns = self.psf_shape if "blurred" in views else (1, 1)
+        clear = np.zeros((*self.clear_response.shape, rows, columns), dtype=np.float32)
+        clear[:, :, rows // 2, columns // 2] = self.clear_response
+        return np.concatenate([self.kernels if view == "blurred" else clear for view in views])
+
+    def record(self) -> dict[str, Any]:
+        """Describe the camera for a cube's provenance. Equal cameras have equal fingerprints."""
+        digest = hashlib.sha256(self.wavelengths.tobytes() + self.kernels.tobytes())
+        return {
+            "psf": self.psf.name,
+            "response": None if self.response is None else self.response.name,
+            "channels": self.channels,
+            "psf_shape": list(self.psf_shape),
+            "fingerprint": digest.hexdigest()[:16],
+        }
+
+    def __repr__(self) -> str:
+        rows, columns = self.psf_shape
+        summary = (
+            f"<Camera: {self.channels} channels, {len(self.wavelengths)} bands, "
+            f"{describe(self.wavelengths)}, {rows} x {columns} PSFs>"
+        )
+        return "\n  ".join([summary, *self.notes])
+
+
+def _on_bands(response: Response | None, bands: np.ndarray) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Return the response's `(channels, bands)` weights, and notes on what that assumed."""
+    if response is None:
+        raise MissingInputError("This PSF stack needs the sensor's response. Pass response=.", "response")
+    if not isinstance(response, Response):
+        raise PinwheelError(
+            f"response must be a Response, not {type(response).__name__}. "
+            "See read_response and builtin_response."
+        )
+    if same_grid(response.wavelengths, bands):
+        return response.data, ()
+    matrix = resampling_matrix(response.wavelengths, bands)
+    outside = ~matrix.any(axis=1)
+    if outside.all():
+        raise PinwheelError(
+            f"The PSF stack ({describe(bands)}) and the response ({describe(response.wavelengths)}) "
+            "do not overlap. Check that both are in nm and belong to the same camera."
+        )
+    # A wider band collects more of the curve.
+    widths = band_widths(bands) if len(bands) > 1 else 1.0
+    note = f"The response does not cover {describe_bands(bands, outside)}, and was taken as zero there."
+    return response.data @ matrix.T * widths, (note,) if outside.any() else ()

@@ -1,0 +1,104 @@
+"""Ordinary images: captures, label images and pictures."""
+
+import struct
+from pathlib import Path
+
+import imagecodecs
+import imageio.v3 as iio
+import numpy as np
+import tifffile
+from numpy.typing import ArrayLike
+
+from ..core import PinwheelError, as_fraction
+from .files import PathLike, atomic_path, reading, require_loadable
+
+TIFF_SUFFIXES = (".tif", ".tiff")
+MAX_CHANNELS = 4
+
+
+def read_image(path: PathLike) -> np.ndarray:
+    """Return `(rows, columns)` or `(rows, columns, channels)` pixels in their stored type.
+
+    A palette becomes its 8-bit colours, and the alpha of a grey image is dropped.
+    """
+    with reading(path) as source:
+        suffix = source.suffix.lower()
+        if suffix in TIFF_SUFFIXES:
+            image = _read_tiff(source)
+        elif suffix == ".png":
+            image = _read_png(source)
+        elif suffix == ".npy":
+            image = np.array(np.load(source, mmap_mode="r"))
+        else:
+            image = iio.imread(source, plugin="pillow", index=0)
+        if image.ndim == 3 and image.shape[2] == 1:
+            image = image[..., 0]
+        if image.ndim != 2 and not (image.ndim == 3 and image.shape[2] <= MAX_CHANNELS):
+            raise PinwheelError(f"It holds a stack of shape {image.shape}, not one image. Open it as a cube.")
+        return image.astype(image.dtype.newbyteorder("="), copy=False)
+
+
+def _read_png(path: Path) -> np.ndarray:
+    encoded = path.read_bytes()
+    if not imagecodecs.png_check(encoded):
+        raise PinwheelError("It is not a PNG file. Give it the suffix of its real format.")
+    columns, rows, bits = struct.unpack(">IIB", encoded[16:25])
+    require_loadable(rows * columns * bits // 2)
+    # Pillow would cut 16-bit colour to 8 bits.
+    image = imagecodecs.png_decode(encoded)
+    return image[..., 0] if image.shape[2:] == (2,) else image
+
+
+def _read_tiff(path: Path) -> np.ndarray:
+    with tifffile.TiffFile(path) as tiff:
+        series = tiff.series[0]
+        page = series.keyframe
+        require_loadable(series.nbytes)
+        image = series.asarray()
+        if image.ndim == 3 and series.axes[1:] == "YX" and len(image) <= MAX_CHANNELS:
+            image = np.moveaxis(image, 0, -1)
+        kind = page.photometric
+        if kind == tifffile.PHOTOMETRIC.SEPARATED:
+            raise PinwheelError("It is a CMYK image. Save it as RGB.")
+        if page.samplesperpixel == 2 and any(page.extrasamples):
+            image = image[..., 0]
+        if kind == tifffile.PHOTOMETRIC.PALETTE:
+            palette = (page.colormap >> 8 if page.colormap.max() > 255 else page.colormap).astype(np.uint8)
+            return palette[0][image] if (palette == palette[0]).all() else palette.T[image]
+        if kind == tifffile.PHOTOMETRIC.MINISWHITE and image.dtype.kind in "ub":
+            return ~image if image.dtype == bool else (2**page.bitspersample - 1) - image
+        return image
+
+
+def write_image(path: PathLike, array: ArrayLike) -> None:
+    """Save an image. TIFF keeps any type. In a PNG, floats from 0 to 1 become 16 bits; in a JPEG, 8."""
+    image = np.asarray(array)
+    if image.ndim not in (2, 3):
+        raise PinwheelError(f"An image is (rows, columns) or (rows, columns, channels), not {image.shape}.")
+    if image.shape[2:] == (1,):
+        image = image[..., 0]
+    suffix = Path(path).suffix.lower()
+    if suffix not in (*TIFF_SUFFIXES, ".png", ".jpg", ".jpeg"):
+        raise PinwheelError(f"Cannot save an image as {Path(path).name}. End the name in .tif, .png or .jpg.")
+    is_colour = image.shape[2:] in ((3,), (4,))
+    if suffix not in TIFF_SUFFIXES and image.ndim == 3 and not is_colour:
+        raise PinwheelError(f"{suffix} cannot hold {image.shape[2]} channels. Save the image as .tif.")
+    with atomic_path(path) as draft:
+        if suffix in TIFF_SUFFIXES:
+            layout = "contig" if image.ndim == 3 else None
+            photometric = "rgb" if is_colour else "minisblack"
+            tifffile.imwrite(draft, image, photometric=photometric, planarconfig=layout, compression="zlib")
+        elif suffix == ".png":
+            depth = np.uint8 if image.itemsize == 1 else np.uint16
+            draft.write_bytes(imagecodecs.png_encode(_quantise(image, depth)))
+        else:
+            iio.imwrite(draft, _quantise(image[..., :3] if is_colour else image, np.uint8), quality=95)
+
+
+def _quantise(image: np.ndarray, dtype: type[np.unsignedinteger]) -> np.ndarray:
+    if image.dtype == dtype:
+        return np.ascontiguousarray(image)
+    if image.dtype.kind not in "fb" and image.dtype != np.uint16:
+        raise PinwheelError(f"Pixels of type {image.dtype} do not fit this format. Save the image as .tif.")
+    levels = np.nan_to_num(as_fraction(image)).clip(0, 1) * np.iinfo(dtype).max
+    return np.ascontiguousarray(levels.round(), dtype=dtype)

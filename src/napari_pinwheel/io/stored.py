@@ -1,0 +1,119 @@
+"""An array as a file holds it, and Pinwheel's own record of a cube or PSF stack."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, fields
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from ..core import Cube, PinwheelError, PSFStack
+from .files import require_loadable
+
+Stack = Cube | PSFStack
+
+FORMAT_VERSION = 1
+# Larger arrays stay on disk. Smaller ones are copied, so that they outlive any change to the file.
+LAZY_BYTES = 64 * 2**20
+
+
+@dataclass
+class Stored:
+    """What a format's reader found.
+
+    Attributes:
+        axes: A letter for each axis: b (band), y, x, c (colour), or ? where the file does not say.
+        details: Further arguments of Cube or PSFStack. `band_widths` is in `wavelength_unit`.
+        record: The text of Pinwheel's own record, if the file has one.
+        gain, offset: What turns stored numbers into values; scalars, or one for each band.
+    """
+
+    data: Any
+    axes: str = ""
+    wavelengths: Any = None
+    wavelength_unit: str | None = None
+    details: dict[str, Any] = field(default_factory=dict)
+    record: str | None = None
+    gain: Any = 1.0
+    offset: Any = 0.0
+    notes: list[str] = field(default_factory=list)
+
+
+def encode_record(stack: Stack) -> str:
+    """Return one line of ASCII JSON, safe inside XML, with what the formats have no field for."""
+    record = {"format_version": FORMAT_VERSION, "kind": type(stack).__name__, "shape": stack.data.shape}
+    record |= {f.name: getattr(stack, f.name) for f in fields(stack) if f.name not in ("data", "wavelengths")}
+    text = json.dumps(
+        record, default=lambda value: value.tolist() if hasattr(value, "tolist") else str(value)
+    )
+    return text.translate({ord(mark): f"\\u{ord(mark):04x}" for mark in "&<>"})
+
+
+def decode_record(text: str | None) -> dict[str, Any]:
+    record = json.loads(text) if text else {}
+    if record.get("format_version", 0) > FORMAT_VERSION:
+        raise PinwheelError(
+            f"It has format version {record['format_version']}, and this Pinwheel reads up to "
+            f"{FORMAT_VERSION}. Upgrade napari-pinwheel."
+        )
+    return record
+
+
+def byte_size(array: Any) -> int:
+    return prod(array.shape) * np.dtype(array.dtype).itemsize
+
+
+@dataclass
+class _Source:
+    """Shows dask only what it needs, since it would copy a whole memory map."""
+
+    read: Callable[[Any], Any]
+    shape: tuple[int, ...]
+    dtype: np.dtype
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    def __getitem__(self, key: Any) -> np.ndarray:
+        return np.asarray(self.read(key), dtype=self.dtype)
+
+
+def as_dask(array: Any, chunks: Any = None) -> Any:
+    """Wrap anything that can be sliced as a lazy array in native byte order."""
+    import dask.array as da
+
+    if isinstance(array, da.Array):
+        return array
+    source = _Source(array.__getitem__, tuple(array.shape), np.dtype(array.dtype).newbyteorder("="))
+    pieces = chunks or (1,) * source.ndim
+    require_loadable(prod(pieces) * source.dtype.itemsize)
+    if byte_size(source) > 2**42:
+        raise PinwheelError(f"It claims an array of shape {source.shape}, and the limit is 4 TiB.")
+    # Whole stored chunks, merged so that the task graph stays small.
+    merged = da.core.normalize_chunks("auto", source.shape, 2**24, source.dtype, previous_chunks=pieces)
+    meta = np.empty((0,) * source.ndim, source.dtype)
+    return da.from_array(source, chunks=merged, name=False, fancy=False, meta=meta)
+
+
+def load_or_defer(array: Any, chunks: Any = None) -> Any:
+    """Return a small HDF5 or Zarr array in memory, and a large one lazily."""
+    return as_dask(array, chunks) if byte_size(array) > LAZY_BYTES else np.asarray(array[...])
+
+
+def planes(data: Any, dtype: np.dtype) -> Iterator[np.ndarray]:
+    """Yield each `(rows, columns)` plane in order, holding only a few of a lazy array at a time."""
+    step = max(1, 4 * LAZY_BYTES * data.shape[0] // byte_size(data))
+    for start in range(0, data.shape[0], step):
+        for plane in np.asarray(data[start : start + step]).reshape(-1, *data.shape[-2:]):
+            yield np.ascontiguousarray(plane, dtype=dtype)
+
+
+def storable_type(dtype: Any, supported: str) -> np.dtype:
+    """Return the first of a format's types, such as "u1 i2 f4", that holds `dtype` without loss."""
+    dtype = np.dtype(dtype)
+    for candidate in map(np.dtype, supported.split()):
+        if np.can_cast(dtype, candidate):
+            return candidate
+    raise PinwheelError(f"Values of type {dtype} cannot be saved. Convert them to float32.")

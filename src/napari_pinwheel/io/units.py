@@ -1,0 +1,89 @@
+"""Wavelengths as files state them: in any unit, or inside labels."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..core import MissingInputError, PinwheelError, require_choice
+
+NM_PER_UNIT = {"nm": 1.0, "um": 1e3, "mm": 1e6, "m": 1e9, "angstrom": 0.1}
+SPELLINGS = {
+    "nm": r"nm|nanomet\w*",
+    "um": r"[uµμ]m|micromet\w*|microns?",
+    "cm-1": r"cm\^?-1|cm⁻¹|1/cm|wavenumbers?",
+    "angstrom": r"å|[aå]ngstr\w*",
+    "mm": r"mm|millimet\w*",
+    "m": r"m|met(?:er|re)s?",
+}
+WAVELENGTH_UNITS = tuple(SPELLINGS)
+LABEL = re.compile(rf"(\d+(?:[.,]\d+)?)[\s_]*({SPELLINGS['nm']}|{SPELLINGS['um']})(?![a-z])", re.IGNORECASE)
+# Optical wavelengths are below the first in micrometres, and above the second in nanometres.
+LONGEST_UM, SHORTEST_NM = 30, 100
+
+
+def unit_in(text: str) -> str | None:
+    """Return the wavelength unit that a heading such as "Wavelength (µm)" names."""
+    for unit, spelling in SPELLINGS.items():
+        if re.search(rf"(?<![^\W\d_])(?:{spelling})(?![^\W_])", text, re.IGNORECASE):
+            return unit
+    return None
+
+
+def is_count(values: np.ndarray) -> bool:
+    """Whether the values number bands or rows, and so are not wavelengths."""
+    return bool(values[0] in (0, 1) and (np.diff(values) == 1).all())
+
+
+def convert(values: ArrayLike, unit: str) -> np.ndarray:
+    require_choice("wavelength_unit", unit, WAVELENGTH_UNITS)
+    array = np.asarray(values, dtype=np.float64)
+    if unit == "nm":
+        return array
+    return np.round(1e7 / array if unit == "cm-1" else array * NM_PER_UNIT[unit], 6)
+
+
+def to_nm(values: ArrayLike, stated: str | None, chosen: str | None = None) -> tuple[np.ndarray, list[str]]:
+    """Return wavelengths in nm, and notes. The user's `chosen` unit overrides the file's `stated` one."""
+    array = np.asarray(values)
+    # Through text, so that a single-precision 0.55 um is 550 nm and not 550.000012.
+    array = (array.astype(str) if array.dtype == np.float32 else array).astype(np.float64).ravel()
+    if not (np.isfinite(array) & (array > 0)).all():
+        raise PinwheelError("Some of its wavelengths are missing, zero or negative. Mend them in the file.")
+    if chosen:
+        return convert(array, chosen), []
+    low, high = array.min(), array.max()
+    span = f"{low:g} to {high:g}"
+    if stated == "nm" and high <= LONGEST_UM:
+        return convert(array, "um"), [f"Wavelengths of {span} are labelled nm, but were read as micrometres."]
+    if stated == "um" and low >= SHORTEST_NM:
+        return array, [f"Wavelengths of {span} are labelled micrometres, but were read as nm."]
+    if stated:
+        return convert(array, stated), [] if stated == "nm" else [
+            f"Wavelengths were converted from {stated}."
+        ]
+    for unit in ("nm", "um", "m"):
+        if SHORTEST_NM <= low * NM_PER_UNIT[unit] < 3000 and high * NM_PER_UNIT[unit] <= LONGEST_UM * 1e3:
+            return convert(array, unit), [f"Wavelengths of {span} have no unit, and were read as {unit}."]
+    raise MissingInputError(
+        f"Its wavelengths, {span}, have no unit. Pass wavelength_unit=, one of {', '.join(WAVELENGTH_UNITS)}.",
+        "wavelength_unit",
+    )
+
+
+def label_wavelengths(labels: Sequence[str]) -> tuple[np.ndarray | None, str | None]:
+    """Return the wavelengths and unit in labels such as "550 nm", "cube_0.55um" or "550"."""
+    found = [LABEL.findall(label) for label in labels]
+    if labels and all(found):
+        # A label may hold other lengths, such as a bandwidth, so take the one that tells the bands apart.
+        for matches in zip(*found, strict=False):
+            units = {unit_in(unit) for _, unit in matches}
+            values = np.array([float(number.replace(",", ".")) for number, _ in matches])
+            if len(units) == 1 and (len(values) == 1 or np.ptp(values) > 0):
+                return values, units.pop()
+    if labels and all(re.fullmatch(r"\d{3,4}(\.\d+)?|\d\d?\.\d+", label.strip()) for label in labels):
+        values = np.array(labels, dtype=np.float64)
+        if values.min() >= SHORTEST_NM or (values % 1).any():
+            return values, None
+    return None, None

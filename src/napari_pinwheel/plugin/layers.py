@@ -1,0 +1,103 @@
+"""Cubes and PSF stacks as napari layers."""
+
+from typing import Any
+
+import napari
+import numpy as np
+
+from ..core import Cube, PinwheelError, PSFStack
+from ..core.layer_state import layer_metadata
+from .band_axis import is_stack, label_wavelengths, layer_wavelengths, unwrap
+
+LayerData = tuple[Any, dict[str, Any], str]
+
+# Contrast limits come from this many bands, and at most this many rows and columns of each.
+SAMPLED_BANDS = 3
+SAMPLED_SIDE = 256
+
+
+def is_psf(layer: Any) -> bool:
+    """Whether a layer is known to be a PSF stack."""
+    return is_stack(layer) and layer.metadata.get("pinwheel", {}).get("kind") == "PSFStack"
+
+
+def could_be_cube(layer: Any) -> bool:
+    """Whether a layer is a cube, or would be with wavelengths."""
+    return is_stack(layer) and layer.ndim == 3 and not is_psf(layer)
+
+
+def is_cube(layer: Any) -> bool:
+    """Whether `Cube.from_layer` needs nothing more, and the layer is not a PSF stack."""
+    return could_be_cube(layer) and layer_wavelengths(layer) is not None
+
+
+def layer_data(stack: Cube | PSFStack, **options: Any) -> LayerData:
+    """Return the layer-data tuple of a stack. `options` are those of `add_image`.
+
+    napari tells a reader nothing of the viewer, so the current one gets the wavelength labels.
+    """
+    if (viewer := napari.current_viewer()) is not None:
+        label_wavelengths(viewer)
+    look: dict[str, Any]
+    if isinstance(stack, PSFStack):
+        limits = (0.0, float(np.abs(stack.data).max()))
+        look = {"name": stack.name or "PSF", "contrast_limits": limits, "colormap": "inferno", "gamma": 0.5}
+    else:
+        look = {"name": stack.name or "cube", "contrast_limits": _contrast_limits(stack)}
+    fixed = {"rgb": False, "multiscale": False, "metadata": layer_metadata(stack)}
+    return stack.data, {**look, **fixed, **options}, "image"
+
+
+def placement(layer: Any, ndim: int = 2) -> dict[str, Any]:
+    """Return the `add_image` options that lay an `ndim`-dimensional layer exactly over `layer`."""
+    origin, down, across = (
+        np.array(layer.data_to_world((0,) * (layer.ndim - 2) + corner)[-2:])
+        for corner in ((0, 0), (1, 0), (0, 1))
+    )
+    linear = np.column_stack([down - origin, across - origin])
+    options: dict[str, Any] = {"units": ("pixel",) * (ndim - 2) + tuple(layer.units[-2:])}
+    if linear[0, 1] == linear[1, 0] == 0:
+        leading = ndim - 2
+        return options | {
+            "scale": (*[1] * leading, *linear.diagonal()),
+            "translate": (*[0] * leading, *origin),
+        }
+    affine = np.eye(ndim + 1)
+    affine[-3:-1, -3:-1], affine[-3:-1, -1] = linear, origin
+    return options | {"affine": affine}
+
+
+def show(stack: Cube | PSFStack, viewer: Any = None, **options: Any) -> Any:
+    """Add a cube or a PSF stack to a viewer, by default the current one or a new one. Return its layer.
+
+    `options` are those of `add_image`.
+    """
+    if not isinstance(stack, Cube | PSFStack):
+        raise PinwheelError(f"show takes a Cube or a PSFStack, not {type(stack).__name__}.")
+    if viewer is None:
+        viewer = napari.current_viewer() or napari.Viewer()
+    viewer = unwrap(viewer)
+    label_wavelengths(viewer)
+    data, arguments, _ = layer_data(stack, **options)
+    return viewer.add_image(data, **arguments)
+
+
+def _contrast_limits(cube: Cube) -> tuple[float, float]:
+    """Return limits that ignore hot pixels and no-data, reading little of a lazy cube."""
+    count, rows, columns = cube.shape
+    window = []
+    for side in (rows, columns):
+        if isinstance(cube.data, np.ndarray) and not isinstance(cube.data, np.memmap):
+            window.append(slice(None, None, side // SAMPLED_SIDE + 1))
+        else:
+            window.append(slice(max(side - SAMPLED_SIDE, 0) // 2, (side + SAMPLED_SIDE) // 2))
+    bands = np.unique(np.linspace(0, count, SAMPLED_BANDS + 2)[1:-1].astype(int))
+    sample = np.stack([np.asarray(cube.data[(int(band), *window)]) for band in bands])
+    known = np.isfinite(sample) if cube.no_data is None else np.isfinite(sample) & (sample != cube.no_data)
+    values = sample[known].astype(np.float64)
+    if not values.any():
+        return 0.0, 1.0
+    low, high = np.percentile(values, (1, 99.9))
+    # Light starts at zero, and a little noise below it should not lift black to grey.
+    low = low if low < -0.1 * abs(high) else 0.0
+    return float(low), float(high if high > low else max(values.max(), low + 1e-6))

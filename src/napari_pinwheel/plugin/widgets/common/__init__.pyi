@@ -1,0 +1,13 @@
+from .camera import CameraPicker as CameraPicker
+from .camera import ResponsePicker as ResponsePicker
+from .camera import hand_over_psf as hand_over_psf
+from .job import Job as Job
+from .job import Progress as Progress
+from .message import Message as Message
+from .panel import Panel as Panel
+from .panel import open_widget as open_widget
+from .panel import row as row
+from .pickers import LayerPicker as LayerPicker
+from .pickers import Picker as Picker
+from .plot import ThemedPlot as ThemedPlot
+from .wavelengths import WavelengthsEdit as WavelengthsEdit

@@ -1,0 +1,96 @@
+"""Choosing a camera: a PSF stack and a sensor's response."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from .... import io
+from ....camera import BUILTIN_RESPONSES, Camera, builtin_response
+from ....core import MissingInputError, PSFStack
+from ...layers import is_psf
+from ...sources import Sourced
+from .panel import Panel, open_widget
+from .pickers import Picker
+from .stack_picker import StackPicker
+
+
+class ResponsePicker(Picker):
+    """A built-in response or a file. With `none`, it starts on an entry of that text for no response."""
+
+    def __init__(self, none: str | None = None) -> None:
+        super().__init__(BUILTIN_RESPONSES, none=none, files="All files (*)")
+        self.setToolTip("The spectral sensitivity of the sensor's channels.")
+
+    def loader(self) -> Callable[[], Sourced]:
+        """Return a function that loads what is chosen now, and can be called in a job."""
+        source = self.value
+
+        def load() -> Sourced:
+            if source is None:
+                return Sourced(None, "None")
+            if isinstance(source, Path):
+                return Sourced(io.read_response(source), f"pw.read_response({str(source)!r})")
+            return Sourced(builtin_response(source), f"pw.builtin_response({source!r})")
+
+        return load
+
+
+class CameraPicker:
+    """Adds the rows that describe a camera to a panel's form.
+
+    No response is chosen at first, because the wrong sensor gives plausible but wrong spectra.
+    A PSF layer whose metadata has a "response" (a built-in's name, or a Path) brings it along.
+    """
+
+    def __init__(self, panel: Panel) -> None:
+        self.psf = StackPicker(panel.viewer, PSFStack)
+        self.response = ResponsePicker(none="None (included in the PSF stack)")
+        self._last: list[Camera] = []
+        self.psf.add_to(panel.form, "PSF stack")
+        panel.form.addRow("Response", self.response)
+        panel.job.failed.connect(self.psf.ask_after)
+        self.psf.changed.connect(self._follow_psf)
+        self.psf.relisted.connect(self._suggest_psf)
+        self._suggest_psf()
+
+    def loader(self) -> Callable[[], Sourced]:
+        """Return a function that builds the camera chosen now, and can be called in a job."""
+        load_psf, load_response, last = self.psf.loader(), self.response.loader(), self._last
+
+        def load() -> Sourced:
+            psf, response = load_psf(), load_response()
+            if response.value is None and not psf.value.includes_response:
+                raise MissingInputError("Choose the sensor's response: this PSF stack does not include it.")
+            camera = Camera(psf.value, response.value)
+            # The same object again lets reconstructions share their set-up.
+            if not last or last[0].record() != camera.record():
+                last[:] = [camera]
+            return Sourced(last[0], f"pw.Camera({psf.code}, {response.code})")
+
+        return load
+
+    def _suggest_psf(self) -> None:
+        known = [layer for layer in self.psf.layers if is_psf(layer)]
+        if self.psf.value is None and known:
+            self.psf.choose(known[0])
+
+    def _follow_psf(self) -> None:
+        layer = self.psf.value
+        if layer is None or isinstance(layer, Path):
+            return
+        response = layer.metadata.get("response")
+        if layer.ndim == 4:
+            self.response.choose(None)
+        elif isinstance(response, Path) or (isinstance(response, str) and response in BUILTIN_RESPONSES):
+            self.response.choose(response)
+
+
+def hand_over_psf(
+    viewer: Any, layer: Any, widget: str = "Reconstruct", response: str | Path | None = None
+) -> Any:
+    """Open "Reconstruct" or "Simulate" with a PSF layer chosen, and a response if given. Return it."""
+    panel = open_widget(viewer, widget)
+    panel.camera.psf.choose(layer)
+    if response is not None:
+        panel.camera.response.choose(response)
+    return panel

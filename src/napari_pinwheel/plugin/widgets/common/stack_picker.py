@@ -1,0 +1,69 @@
+"""Choosing a cube or a PSF stack, and its wavelengths where it has none."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from qtpy.QtWidgets import QFormLayout, QLabel
+
+from ....core import Cube, MissingInputError, PSFStack
+from ...band_axis import BAND_AXIS, is_stack, layer_wavelengths
+from ...layers import could_be_cube
+from ...sources import Sourced, load_stack
+from .pickers import LayerPicker
+from .wavelengths import FORMS, WavelengthsEdit, parse_wavelengths
+
+
+class StackPicker(LayerPicker):
+    """A layer or a file, with a field for wavelengths that appears when they are missing."""
+
+    def __init__(self, viewer: Any, kind: type[Cube] | type[PSFStack]) -> None:
+        accepts = _could_be_psf if kind is PSFStack else could_be_cube
+        super().__init__(viewer, accepts, none="Choose a layer or a file", files="All files (*)")
+        self._kind = kind
+        self._caption = QLabel("Its wavelengths")
+        self.wavelengths = WavelengthsEdit()
+        self.changed.connect(self.wavelengths.clear)
+        self.changed.connect(self._ask_if_needed)
+
+    def add_to(self, form: QFormLayout, label: str) -> None:
+        form.addRow(label, self)
+        form.addRow(self._caption, self.wavelengths)
+        self._ask_if_needed()
+
+    def loader(self) -> Callable[[], Sourced]:
+        """Return a function that loads what is chosen now, and can be called in a job."""
+        source, text, kind = self.value, self.wavelengths.text(), self._kind
+        what = "PSF stack" if kind is PSFStack else "cube"
+
+        def load() -> Sourced:
+            if source is None:
+                raise MissingInputError(f"Choose a {what}.")
+            count = None if isinstance(source, Path) else source.data.shape[BAND_AXIS]
+            try:
+                return load_stack(source, kind, parse_wavelengths(text, count) if text.strip() else None)
+            except MissingInputError as error:
+                if error.argument != "wavelengths":
+                    raise
+                raise MissingInputError(f"The {what} has no wavelengths. {FORMS}", what) from error
+
+        return load
+
+    def ask_after(self, error: Exception) -> None:
+        """Show the wavelengths field if `error` came from the lack of this stack's."""
+        if getattr(error, "argument", "") == ("PSF stack" if self._kind is PSFStack else "cube"):
+            self._show_field(True)
+            self.wavelengths.setFocus()
+
+    def _ask_if_needed(self) -> None:
+        layer = self.value
+        is_bare = is_stack(layer) and layer_wavelengths(layer) is None
+        self._show_field(is_bare and layer.source.path is None)
+
+    def _show_field(self, visible: bool) -> None:
+        self.wavelengths.setVisible(visible)
+        self._caption.setVisible(visible)
+
+
+def _could_be_psf(layer: Any) -> bool:
+    return is_stack(layer) and layer.metadata.get("pinwheel", {}).get("kind") != "Cube"

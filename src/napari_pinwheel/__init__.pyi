@@ -1,4 +1,5 @@
 from .analysis import compare as compare
+from .analysis import false_colour as false_colour
 from .analysis import roi_spectra as roi_spectra
 from .analysis import true_colour as true_colour
 from .camera import Camera as Camera

@@ -1,0 +1,225 @@
+"""Pictures of cubes: true colour through CIE 1931, and three-band false colour."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..core import Cube, PinwheelError, Spectrum, encode_srgb, require_choice
+from ..core.bands import describe
+from .values import Progress, read_values
+
+ILLUMINANTS = ("D65", "D50", "A", "E", "FL2", "FL11", "LED-B3")
+VISIBLE_NM = np.arange(380.0, 781.0)
+# A cube that stops short of either end has lost its blue or its red.
+NEEDED_RANGE_NM = (470, 620)
+MAX_PIXELS = 10**8
+BLOCK_VALUES = 2**22
+WHITE_PERCENTILE = 99.5
+
+
+def true_colour(
+    cube: Cube,
+    *,
+    illuminant: str | Spectrum | None = "auto",
+    exposure: float = 0,
+    white: float | None = None,
+    progress: Progress | None = None,
+) -> np.ndarray:
+    """Return the cube as the CIE 1931 observer sees it, as 8-bit sRGB `(rows, columns, 3)`.
+
+    Args:
+        illuminant: The light on a reflectance cube: one of `ILLUMINANTS`, or a spectrum. None takes
+            the cube as light itself. "auto" is None for a radiometric unit, and otherwise D65,
+            under which a flat spectrum is neutral. No white balance is applied.
+        exposure: In stops: each one doubles the brightness.
+        white: The value of a flat spectrum that is full brightness at exposure 0. By default 1 for
+            reflectance, and otherwise that of the brightest half percent of the pixels.
+    """
+    linear = linear_colour(cube, illuminant, progress)
+    return expose(linear, white_level(cube, linear) if white is None else white, exposure)
+
+
+def false_colour(
+    cube: Cube, wavelengths: Sequence[float] | None = None, *, exposure: float = 0
+) -> np.ndarray:
+    """Return the bands nearest to three wavelengths as 8-bit red, green and blue, each stretched."""
+    return expose(stretched_bands(cube, wavelengths), 1, exposure)
+
+
+def picture(cube: Cube) -> np.ndarray:
+    """Return the cube in true colour if it has one, and otherwise in false colour."""
+    return true_colour(cube) if has_true_colour(cube.wavelengths) else false_colour(cube)
+
+
+def has_true_colour(wavelengths: np.ndarray) -> bool:
+    """Whether the bands span enough of the visible to have a colour."""
+    visible = wavelengths[(wavelengths >= VISIBLE_NM[0]) & (wavelengths <= VISIBLE_NM[-1])]
+    return len(visible) >= 3 and visible[0] <= NEEDED_RANGE_NM[0] and visible[-1] >= NEEDED_RANGE_NM[1]
+
+
+def default_illuminant(cube: Cube) -> str | None:
+    return None if "radiance" in cube.unit.lower() or "W" in cube.unit else "D65"
+
+
+def default_false_colour(wavelengths: np.ndarray) -> np.ndarray:
+    """Return a band from the middle of each third, longest first."""
+    return wavelengths[np.array([5, 3, 1]) * len(wavelengths) // 6]
+
+
+def linear_colour(
+    cube: Cube, illuminant: str | Spectrum | None = "auto", progress: Progress | None = None
+) -> np.ndarray:
+    """Return linear sRGB `(rows, columns, 3)`, in which a flat spectrum of 1 has luminance 1.
+
+    Where a few bands lack data the others stand in. Where most do, the pixel is black.
+    """
+    _require_renderable(cube)
+    if not has_true_colour(cube.wavelengths):
+        raise PinwheelError(
+            f"True colour needs three or more visible bands that span {NEEDED_RANGE_NM[0]} to "
+            f"{NEEDED_RANGE_NM[1]} nm, and this cube has {describe(cube.wavelengths)}. Use false colour."
+        )
+    weights = _tristimulus_weights(
+        cube.wavelengths, default_illuminant(cube) if illuminant == "auto" else illuminant
+    )
+    xyz = np.zeros((*cube.shape[1:], 3), dtype=np.float32)
+    lost = np.zeros(xyz.shape, dtype=np.float32)
+    has_gaps = False
+    blocks = list(_blocks(cube, np.flatnonzero(weights.any(axis=1))))
+    for count, (bands, rows) in enumerate(blocks):
+        values = read_values(cube, (bands, rows), np.float32)
+        if (missing := np.isnan(values)).any():
+            has_gaps, values[missing] = True, 0
+            lost[rows] += np.tensordot(missing.astype(np.float32), weights[bands], axes=(0, 0))
+        xyz[rows] += np.tensordot(values, weights[bands], axes=(0, 0))
+        if progress is not None:
+            progress((count + 1) / len(blocks))
+    if has_gaps:
+        kept = 1 - lost / weights.sum(axis=0).clip(min=1e-30)
+        xyz *= (kept.min(axis=2, keepdims=True) > 0.5) / kept.clip(min=0.5)
+    return (xyz.reshape(-1, 3) @ _observer()[1].T).reshape(xyz.shape)
+
+
+def stretched_bands(cube: Cube, wavelengths: Sequence[float] | None = None) -> np.ndarray:
+    """Return three bands as `(rows, columns, 3)`, each from 0 at its darkest pixels to 1 at its brightest."""
+    _require_renderable(cube)
+    wanted = default_false_colour(cube.wavelengths) if wavelengths is None else np.asarray(wavelengths, float)
+    reach = np.diff(cube.wavelengths).max(initial=1) / 2
+    inside = (wanted >= cube.wavelengths[0] - reach) & (wanted <= cube.wavelengths[-1] + reach)
+    if wanted.shape != (3,) or not inside.all():
+        raise PinwheelError(f"False colour needs three wavelengths within {describe(cube.wavelengths)}.")
+    channels = []
+    for wavelength in wanted:
+        band = read_values(cube, int(np.abs(cube.wavelengths - wavelength).argmin()), np.float32)
+        low, high = _percentiles(band, (100 - WHITE_PERCENTILE, WHITE_PERCENTILE))
+        stretched = (band - low) / (high - low) if high > low else (band > low).astype(np.float32)
+        channels.append(np.nan_to_num(stretched))
+    return np.stack(channels, axis=-1)
+
+
+def white_level(cube: Cube, linear: np.ndarray) -> float:
+    """Return the value in `linear_colour` to show at full brightness."""
+    brightest = _thinned(linear).max(axis=2)
+    (level,) = _percentiles(brightest[brightest > 0], (WHITE_PERCENTILE,))
+    # Reflectance is also stored as a percentage, or times ten thousand.
+    return 1.0 if level <= 0 or (cube.unit.lower() == "reflectance" and level < 2) else level
+
+
+def expose(linear: np.ndarray, white: float, exposure: float = 0) -> np.ndarray:
+    """Return linear values as 8-bit sRGB, with `white` at 255 when `exposure` is 0 stops."""
+    if not (0 < white < np.inf and abs(exposure) <= 30):
+        raise PinwheelError(
+            f"white must be above 0 and exposure within 30 stops, not {white} and {exposure}."
+        )
+    levels = linear / np.float32(white)
+    levels *= 65535 * 2.0**exposure
+    return _srgb_table().take(levels.clip(0, 65535, out=levels).astype(np.uint16))
+
+
+def wavelength_colour(wavelength: ArrayLike) -> np.ndarray:
+    """Return the hue of light of each wavelength as sRGB from 0 to 1. Invisible light is white."""
+    nm = np.asarray(wavelength, dtype=np.float64)
+    matching, to_rgb = _observer()
+    # Past these ends the hue no longer changes, and the tables are mostly rounding.
+    row = np.searchsorted(VISIBLE_NM, nm.clip(400, 680))
+    linear = (matching[row] @ to_rgb.T).clip(min=0)
+    hue = encode_srgb(linear / linear.max(axis=-1, keepdims=True)).clip(0, 1)
+    return np.where(((nm >= VISIBLE_NM[0]) & (nm <= VISIBLE_NM[-1]))[..., None], hue, 1.0)
+
+
+@cache
+def _observer() -> tuple[np.ndarray, np.ndarray]:
+    """Return the colour-matching functions on `VISIBLE_NM`, and the matrix from XYZ to linear sRGB."""
+    import colour  # Slow to load.
+
+    observer = colour.MSDS_CMFS["CIE 1931 2 Degree Standard Observer"]
+    matching = observer.values[np.searchsorted(observer.wavelengths, VISIBLE_NM)]
+    return matching, colour.RGB_COLOURSPACES["sRGB"].matrix_XYZ_to_RGB.astype(np.float32)
+
+
+@cache
+def _srgb_table() -> np.ndarray:
+    return np.round(255 * encode_srgb(np.linspace(0, 1, 65536))).astype(np.uint8)
+
+
+def _tristimulus_weights(wavelengths: np.ndarray, illuminant: str | Spectrum | None) -> np.ndarray:
+    """Return `(bands, 3)` weights. As in ASTM E308, the end bands stand for the visible beyond them."""
+    lit = _observer()[0] * _light(illuminant)[:, None]
+    position = np.interp(VISIBLE_NM, wavelengths, np.arange(len(wavelengths)))
+    below = position.astype(int)
+    share = (position - below)[:, None]
+    weights = np.zeros((len(wavelengths) + 1, 3))
+    np.add.at(weights, below, lit * (1 - share))
+    np.add.at(weights, below + 1, lit * share)
+    return (weights[:-1] / lit[:, 1].sum()).astype(np.float32)
+
+
+def _light(illuminant: str | Spectrum | None) -> np.ndarray:
+    if illuminant is None:
+        return np.ones(len(VISIBLE_NM))
+    if not isinstance(illuminant, Spectrum):
+        require_choice("illuminant", illuminant, ILLUMINANTS)
+        import colour
+
+        table = colour.SDS_ILLUMINANTS[illuminant]
+        illuminant = Spectrum(table.values, table.wavelengths)
+    power = np.nan_to_num(illuminant.resample(VISIBLE_NM).values).clip(min=0)
+    if not power.any():
+        raise PinwheelError(
+            f"The illuminant has no light from {describe(VISIBLE_NM)}. Check that it is in nm."
+        )
+    return power
+
+
+def _blocks(cube: Cube, bands: np.ndarray) -> Iterator[tuple[slice, slice]]:
+    """Yield pieces of bounded size that follow a lazy cube's chunks, so that none is read twice."""
+    first, last = int(bands[0]), int(bands[-1]) + 1
+    _, rows, columns = cube.shape
+    chunk_bands, chunk_rows, _ = getattr(cube.data, "chunksize", (last, 1, columns))
+    band_step = chunk_bands * max(BLOCK_VALUES // (chunk_bands * chunk_rows * columns), 1)
+    row_step = chunk_rows * max(BLOCK_VALUES // (min(band_step, last - first) * chunk_rows * columns), 1)
+    for band in range(first - first % band_step, last, band_step):
+        for row in range(0, rows, row_step):
+            yield slice(max(band, first), min(band + band_step, last)), slice(row, row + row_step)
+
+
+def _thinned(image: np.ndarray) -> np.ndarray:
+    return image[:: image.shape[0] // 512 + 1, :: image.shape[1] // 512 + 1]
+
+
+def _percentiles(values: np.ndarray, percents: Sequence[float]) -> list[float]:
+    sample = _thinned(values) if values.ndim == 2 else values
+    known = sample[np.isfinite(sample)]
+    return np.percentile(known, percents).tolist() if known.size else [0.0] * len(percents)
+
+
+def _require_renderable(cube: Cube) -> None:
+    if not isinstance(cube, Cube):
+        raise PinwheelError(f"Expected a Cube, not {type(cube).__name__}. For a layer, use Cube.from_layer.")
+    _, rows, columns = cube.shape
+    if not 0 < rows * columns <= MAX_PIXELS:
+        raise PinwheelError(
+            f"A picture has 1 to {MAX_PIXELS:,} pixels, not {rows} x {columns}. Crop the cube."
+        )

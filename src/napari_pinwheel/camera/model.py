@@ -17,7 +17,7 @@ class Camera:
 
     The bands are those of the PSF stack. The blurred view passes through the DOE and the clear view
     does not. Each is scaled so that a flat spectrum of 1 gives 1 in its most sensitive channel.
-    A camera does not change once made, so reconstructions with the same one share their set-up.
+    A camera does not change once made, so reconstructions with equal ones share their set-up.
 
     Args:
         psf: The DOE's PSFs.
@@ -55,6 +55,16 @@ class Camera:
         self.clear_response = (weights / weights.sum(axis=1).max()).astype(np.float32)
         for array in (self.wavelengths, self.kernels, self.clear_response):
             array.flags.writeable = False
+        digest = hashlib.sha256(repr(self.kernels.shape).encode())
+        for array in (self.wavelengths, self.kernels, self.clear_response):
+            digest.update(array.tobytes())
+        self.fingerprint = digest.hexdigest()[:16]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Camera) and self.fingerprint == other.fingerprint
+
+    def __hash__(self) -> int:
+        return hash(self.fingerprint)
 
     @property
     def channels(self) -> int:
@@ -72,14 +82,13 @@ class Camera:
         return np.concatenate([self.kernels if view == "blurred" else clear for view in views])
 
     def record(self) -> dict[str, Any]:
-        """Describe the camera for a cube's provenance. Equal cameras have equal fingerprints."""
-        digest = hashlib.sha256(self.wavelengths.tobytes() + self.kernels.tobytes())
+        """Describe the camera for a cube's provenance."""
         return {
             "psf": self.psf.name,
             "response": None if self.response is None else self.response.name,
             "channels": self.channels,
             "psf_shape": list(self.psf_shape),
-            "fingerprint": digest.hexdigest()[:16],
+            "fingerprint": self.fingerprint,
         }
 
     def __repr__(self) -> str:

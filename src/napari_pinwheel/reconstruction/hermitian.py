@@ -1,0 +1,63 @@
+"""Inverting a small Hermitian matrix at each of many frequencies.
+
+Matrices are held as one plane for each entry, since torch is slow on millions of tiny ones.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import torch
+from torch import Tensor
+
+# Frequencies worked on at once, so that the intermediate planes stay in the processor's cache.
+BLOCK_FREQUENCIES = 2**15
+
+
+def row_blocks(rows: int, columns: int) -> Iterator[slice]:
+    step = max(1, BLOCK_FREQUENCIES // columns)
+    return (slice(start, start + step) for start in range(0, rows, step))
+
+
+class Inverse:
+    """`(matrix + diag(ridge))^-1` as the factors of `L D L^H`, which stay accurate in single precision.
+
+    Args:
+        matrix: `matrix[row][column]` is a `(rows, columns)` plane. Only the lower triangle is read.
+    """
+
+    def __init__(
+        self, matrix: Sequence[Sequence[Tensor]], ridge: Sequence[float], device: torch.device
+    ) -> None:
+        count, plane, home = len(matrix), matrix[0][0].shape, matrix[0][0].device
+        lower = [
+            [torch.empty(plane, dtype=torch.complex64, device=home) for _ in range(row)]
+            for row in range(count)
+        ]
+        inverse_diagonal = torch.empty((count, *plane), device=home)
+        for rows in row_blocks(*plane):
+            rest = [[entry[rows] for entry in entries] for entries in matrix]
+            for pivot in range(count):
+                inverse = (rest[pivot][pivot].real.clamp(min=0) + ridge[pivot]).reciprocal_()
+                inverse_diagonal[pivot, rows] = inverse
+                conjugates = {row: rest[row][pivot].conj_physical() for row in range(pivot + 1, count)}
+                for row in conjugates:
+                    factor = rest[row][pivot] * inverse
+                    lower[row][pivot][rows] = factor
+                    for column in range(pivot + 1, row + 1):
+                        rest[row][column] = rest[row][column].addcmul(factor, conjugates[column], value=-1)
+        self.lower = [[entry.to(device) for entry in entries] for entries in lower]
+        self.inverse_diagonal = inverse_diagonal.to(device)
+
+    def whiten(self, spectra: Tensor) -> Tensor:
+        """Apply `L^-1` to `(count, ...)` half-spectra, in place."""
+        for row, entries in enumerate(self.lower):
+            for column, entry in enumerate(entries):
+                spectra[row].addcmul_(entry, spectra[column], value=-1)
+        return spectra
+
+    def apply(self, spectra: Tensor) -> Tensor:
+        """Apply the whole inverse, in place."""
+        self.whiten(spectra).mul_(self.inverse_diagonal).conj_physical_()
+        for row in reversed(range(len(self.lower))):
+            for column, entry in enumerate(self.lower[row]):
+                spectra[column].addcmul_(entry, spectra[row], value=-1)
+        return spectra.conj_physical_()

@@ -1,0 +1,5 @@
+"""The choices that `reconstruct` offers, apart from it so that menus need no torch."""
+
+# The default comes first.
+METHODS = ("linear",)
+ENCODINGS = ("auto", "linear", "srgb")

@@ -1,0 +1,60 @@
+"""Each channel's noise, as a variance that grows in proportion to the light."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from ..core import encode_srgb
+
+MAX_SAMPLES = 2**16
+LEVEL_BINS = 8
+# Cancels any pattern that is smooth along the rows or along the columns, and has unit gain for noise.
+HIGH_PASS = (np.outer([1, -2, 1], [1, -2, 1]) / 6).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Noise:
+    """`(channels,)` arrays: the variance in the dark, its growth with the value, and its mean."""
+
+    dark: np.ndarray
+    growth: np.ndarray
+    mean: np.ndarray
+
+
+def estimate_noise(image: np.ndarray, encoding: str, stated: float | None = None) -> Noise:
+    """Measure a linear `(channels, rows, columns)` image's noise at several levels of brightness.
+
+    A `stated` standard deviation, in the encoding that the image was stored in, replaces the measurement.
+    """
+    if min(image.shape[1:]) < len(HIGH_PASS):
+        image = np.pad(image, ((0, 0), (1, 1), (1, 1)), mode="edge")
+    # An odd step meets every phase of a colour mosaic or a block codec.
+    step = int(np.sqrt(image[0].size / MAX_SAMPLES)) | 1
+    fits = []
+    for channel in image:
+        windows = np.lib.stride_tricks.sliding_window_view(channel, HIGH_PASS.shape)[::step, ::step]
+        samples = windows.reshape(-1, HIGH_PASS.size)
+        level, detail = samples.mean(axis=1), np.abs(samples @ HIGH_PASS.ravel())
+        bins = np.array_split(np.argsort(level), np.clip(len(level) // 200, 1, LEVEL_BINS))
+        levels = np.array([level[members].mean(dtype=np.float64) for members in bins]).clip(min=0)
+        if stated is None:
+            spread = np.array([np.median(detail[members]) for members in bins]) / ndtri(0.75)
+        else:
+            spread = stated * (_srgb_slope(levels) if encoding == "srgb" else np.ones(len(bins)))
+        fits.append(_fit_line(levels, spread.astype(np.float64) ** 2))
+    return Noise(*np.array(fits).T)
+
+
+def _srgb_slope(linear: np.ndarray) -> np.ndarray:
+    """Return how much a linear value changes for each unit of its encoded value."""
+    return 1e-6 / (encode_srgb(linear + 1e-6) - encode_srgb(linear))
+
+
+def _fit_line(levels: np.ndarray, variances: np.ndarray) -> tuple[float, float, float]:
+    """Return the line through the darkest bin and the mean, held to no negative variance or growth."""
+    level, variance = levels.mean(), variances.mean()
+    if level <= levels[0] * 1.05:
+        return variance, 0.0, variance
+    growth = np.clip((variance - variances[0]) / (level - levels[0]), 0, variance / level)
+    return max(variance - growth * level, 0.1 * variances[0]), growth, variance

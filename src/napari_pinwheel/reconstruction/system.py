@@ -1,0 +1,109 @@
+"""The camera and the prior at each spatial frequency of a periodic grid.
+
+There the camera is a small matrix `A` from components to channels, the prior a covariance `S`,
+and the noise a diagonal `N`. The linear estimate is `S A^H (A S A^H + N)^-1 y`.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..camera import Camera
+from ..camera.operator import transfer_functions
+from .hermitian import Inverse, row_blocks
+from .prior import Prior, prior_on
+
+# No camera is known exactly. Counting this share of the signal as noise keeps fusion from reading
+# spectra out of differences between the views that are only clipping or calibration error.
+MODEL_ERROR = 0.01
+
+
+class System:
+    """All that depends on the camera and the grid alone.
+
+    Attributes:
+        transfer: For each channel of each view, its `(components, rows, columns // 2 + 1)` row of `A`.
+        model_error: Each channel's part of `N` that grows with the signal.
+    """
+
+    def __init__(
+        self, camera: Camera, views: Sequence[str], grid: tuple[int, int], device: torch.device
+    ) -> None:
+        self.grid, self.device = grid, device
+        self.prior: Prior = prior_on(camera.wavelengths)
+        radius = np.hypot(np.fft.fftfreq(grid[0])[:, None], np.fft.rfftfreq(grid[1]))
+        self.weights = torch.from_numpy(self.prior.shape_weights(radius)).float()
+        self.shapes = torch.from_numpy(self.prior.shapes)
+        self.transfer: list[Tensor] = []
+        for view in views:
+            kernels = np.einsum("cbhw,bk->ckhw", camera.view_kernels([view]), self.prior.basis, optimize=True)
+            point = kernels.shape[2:] == (1, 1)
+            for row in torch.from_numpy(kernels).float():
+                self.transfer.append(row.cfloat() if point else transfer_functions(row, grid))
+        self._anchors_by_block = [
+            (rows, self.weights[:, rows].flatten(1).any(dim=1).nonzero().flatten().tolist())
+            for rows in row_blocks(*radius.shape)
+        ]
+        # Double precision is needed here, and not every GPU has it, so this part stays on the CPU.
+        self._signal = self._signal_covariance()
+        diagonal = [entries[-1] for entries in self._signal]
+        self.model_error = (MODEL_ERROR**2 * torch.stack([entry.real.float() for entry in diagonal])).to(
+            device
+        )
+        for entry in diagonal:
+            entry *= 1 + MODEL_ERROR**2
+        self.transfer = [row.to(device).expand(-1, *radius.shape) for row in self.transfer]
+        self.weights, self.shapes = self.weights.to(device), self.shapes.float().to(device)
+
+    def forward(self, components: Tensor) -> Tensor:
+        """Apply `A` to `(components, ...)` half-spectra."""
+        channels = components.new_zeros((len(self.transfer), *components.shape[1:]))
+        for channel, row in zip(channels, self.transfer, strict=True):
+            for entry, component in zip(row, components, strict=True):
+                channel.addcmul_(entry, component)
+        return channels
+
+    def back_project(self, weighted: Tensor) -> Tensor:
+        """Apply `S A^H` to `(channels, ...)` half-spectra."""
+        components = weighted.new_empty(self.transfer[0].shape)
+        for rows, anchors in self._anchors_by_block:
+            conjugate = weighted[:, rows].conj_physical()
+            total = self.transfer[0][:, rows] * conjugate[0]
+            for row, channel in zip(self.transfer[1:], conjugate[1:], strict=True):
+                total.addcmul_(row[:, rows], channel)
+            torch.conj_physical(self._covariance_times(total, rows, anchors), out=components[:, rows])
+        return components
+
+    def precision(self, noise: Sequence[float]) -> Inverse:
+        """Return `(A S A^H + N)^-1` for each channel's noise variance, as a multiple of the prior's scale."""
+        return Inverse(self._signal, noise, self.device)
+
+    def _covariance_times(self, components: Tensor, rows: slice, anchors: list[int]) -> Tensor:
+        real = torch.view_as_real(components)
+        total = torch.zeros_like(real).flatten(1)
+        for anchor in anchors:
+            weight = self.weights[anchor, rows].repeat_interleave(2).to(real.dtype)
+            total.addcmul_(self.shapes[anchor] @ real.flatten(1), weight)
+        return torch.view_as_complex(total.view(real.shape))
+
+    def _signal_covariance(self) -> list[list[Tensor]]:
+        """Return the lower triangle of `A S A^H`. For two views it is all but singular near zero frequency."""
+        plane = self.weights.shape[1:]
+        signal = [
+            [torch.empty(plane, dtype=torch.complex128) for _ in range(row + 1)]
+            for row in range(len(self.transfer))
+        ]
+        for rows, anchors in self._anchors_by_block:
+            transfer = [row.expand(-1, *plane)[:, rows].cdouble().contiguous() for row in self.transfer]
+            for column, entries in enumerate(transfer):
+                spread = self._covariance_times(entries, rows, anchors).conj_physical_()
+                for row in range(column, len(transfer)):
+                    torch.sum(transfer[row] * spread, dim=0, out=signal[row][column][rows])
+        return signal
+
+
+# Two, so that a quick look at a region does not evict the full frame's.
+cached_system = lru_cache(maxsize=2)(System)

@@ -1,0 +1,147 @@
+"""Filling the pixels that the sensor did not see: those past the frame's edges, and clipped ones.
+
+FFTs need a whole periodic image. The most probable fill minimises `y^H (A S A^H + N)^-1 y`, and
+with it the periodic estimate equals the estimate from the seen pixels alone.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from scipy.fft import next_fast_len
+from torch import Tensor
+
+from ..camera.operator import fast_grid
+from .hermitian import Inverse
+
+ROUNDS = 8
+MIN_PADDING = 16
+# Grids divide by this, so that networks can halve them again and again.
+GRID_MULTIPLE = 16
+# Below this many pixels, strips save less than they cost.
+WHOLE_GRID_PIXELS = 400**2
+# A second sweep refines only the corners, which are a small part of a larger frame.
+TWO_SWEEP_PIXELS = 900**2
+
+
+def padded_grid(shape: tuple[int, int], psf_shape: tuple[int, int]) -> tuple[int, int]:
+    """Return a quick FFT size on which no light wraps from one edge of the frame to the other."""
+    rows, columns = (
+        GRID_MULTIPLE * next_fast_len(-(-(size + max(reach - 1, MIN_PADDING)) // GRID_MULTIPLE), real=True)
+        for size, reach in zip(shape, psf_shape, strict=True)
+    )
+    return rows, columns
+
+
+def blend_edges(images: Tensor, grid: tuple[int, int]) -> Tensor:
+    """Pad `(channels, rows, columns)` images to the grid, fading from each edge to the opposite one."""
+    rows, columns = images.shape[-2:]
+    padded = images.new_empty((len(images), *grid))
+    padded[:, :rows, :columns] = images
+    for view, seen in ((padded[:, :, :columns], rows), (padded.transpose(1, 2), columns)):
+        count = view.shape[1] - seen
+        share = 0.5 - 0.5 * torch.cos(torch.pi * (torch.arange(count, device=images.device) + 0.5) / count)
+        view[:, seen:] = torch.lerp(view[:, seen - 1 : seen], view[:, :1], share[:, None])
+    return padded
+
+
+def fill_unseen(
+    images: Tensor, grid: tuple[int, int], precision: Inverse, tick: Callable[[], object] = int
+) -> Tensor:
+    """Return the images padded to the grid with the most probable values. `tick` is called often."""
+    padded = blend_edges(images, grid)
+    rows, columns = images.shape[-2:]
+    unseen = torch.ones(grid, device=images.device)
+    unseen[:rows, :columns] = 0
+    whole = _Filter(precision.apply, grid)
+    # The padding is two strips. Each is solved on a grid little wider than itself, then their crossing.
+    strips = [range(rows, grid[0]), range(columns, grid[1])]
+    crossing = [
+        range(strip.start - len(strip), strip.start - len(strip) + min(3 * len(strip), size))
+        for strip, size in zip(strips, grid, strict=True)
+    ]
+    windows = [[strips[0], range(grid[1])], [range(grid[0]), strips[1]], crossing]
+    if grid[0] * grid[1] <= WHOLE_GRID_PIXELS:
+        windows = [[range(size) for size in grid]]
+    solvers = list(zip(windows, _window_filters(precision, grid, windows, strips), strict=True))
+    for window, (within, rough_inverse) in solvers * (2 if grid[0] * grid[1] <= TWO_SWEEP_PIXELS else 1):
+        index = _wrapped(window, grid)
+        padded[index] += _descend(-whole(padded)[index], unseen[index], within, rough_inverse, tick)
+    return padded
+
+
+class _Filter(NamedTuple):
+    """Filters images by a function of their half-spectra on a grid."""
+
+    times: Callable[[Tensor], Tensor]
+    grid: Sequence[int]
+
+    def __call__(self, images: Tensor) -> Tensor:
+        filtered = torch.fft.irfft2(self.times(torch.fft.rfft2(images, s=self.grid)), s=self.grid)
+        return filtered[..., : images.shape[-2], : images.shape[-1]]
+
+
+def _wrapped(window: Sequence[Iterable[int]], grid: Sequence[int]) -> tuple[Any, ...]:
+    rows, columns = (torch.tensor(list(span)) % size for span, size in zip(window, grid, strict=True))
+    return ..., rows[:, None], columns
+
+
+def _window_filters(
+    precision: Inverse, grid: tuple[int, int], windows: list[list[range]], strips: list[range]
+) -> list[tuple[_Filter, _Filter]]:
+    """Return the precision between each window's pixels, on a grid twice its size, and a rough inverse."""
+    grids = [
+        np.minimum(fast_grid(2 * len(rows), 2 * len(columns)), grid).tolist() for rows, columns in windows
+    ]
+    lags = [[[*range(size // 2), *range(-size // 2, 0)] for size in small] for small in grids]
+    kernels: list[list[Tensor]] = [[] for _ in windows]
+    count, device = len(precision.lower), precision.inverse_diagonal.device
+    for channel in range(count):
+        impulse = torch.zeros_like(precision.inverse_diagonal, dtype=torch.complex64)
+        impulse[channel] = 1
+        response = torch.fft.irfft2(precision.apply(impulse), s=grid)
+        for cropped, lag in zip(kernels, lags, strict=True):
+            cropped.append(response[_wrapped(lag, grid)])
+    filters = []
+    for cropped, small, lag in zip(kernels, grids, lags, strict=True):
+        # Tapering to a strip's width gives Chan's circulant approximation, which is positive definite.
+        down, across = (
+            (1 - torch.tensor(offsets, device=device).abs() / len(strip)).clamp(min=0)
+            for offsets, strip in zip(lag, strips, strict=True)
+        )
+        tapered = [torch.fft.rfft2(kernel * torch.outer(down, across)) for kernel in cropped]
+        ridge = [1e-5 * float(tapered[channel][channel].real.max()) for channel in range(count)]
+        rough = Inverse([[column[row] for column in tapered] for row in range(count)], ridge, device)
+        exact = partial(_times, [torch.fft.rfft2(kernel) for kernel in cropped])
+        filters.append((_Filter(exact, small), _Filter(rough.apply, small)))
+    return filters
+
+
+def _times(columns: list[Tensor], spectra: Tensor) -> Tensor:
+    product = columns[0] * spectra[0]
+    for column, spectrum in zip(columns[1:], spectra[1:], strict=True):
+        product.addcmul_(column, spectrum)
+    return product
+
+
+def _descend(
+    downhill: Tensor, free: Tensor, precision: _Filter, rough_inverse: _Filter, tick: Callable[[], object]
+) -> Tensor:
+    """Return the change to the free pixels, by preconditioned conjugate gradients."""
+    residual = downhill * free
+    change, direction = torch.zeros_like(residual), torch.zeros_like(residual)
+    energy = 1.0
+    for _ in range(ROUNDS):
+        tick()
+        guess = rough_inverse(residual) * free
+        energy, previous = float(torch.vdot(residual.flatten(), guess.flatten())), energy
+        direction = guess.add_(direction, alpha=energy / previous)
+        response = precision(direction) * free
+        curvature = float(torch.vdot(direction.flatten(), response.flatten()))
+        if not (curvature > 0 and energy > 0):
+            break
+        change.add_(direction, alpha=energy / curvature)
+        residual.sub_(response, alpha=energy / curvature)
+    return change

@@ -1,0 +1,1 @@
+"""Fitting the prior and training networks. Nothing here needs napari or Qt."""

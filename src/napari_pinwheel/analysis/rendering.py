@@ -17,6 +17,18 @@ NEEDED_RANGE_NM = (470, 620)
 MAX_PIXELS = 10**8
 BLOCK_VALUES = 2**22
 WHITE_PERCENTILE = 99.5
+# No screen shows a pure wavelength. These stand-ins spare tints and previews the slow CIE tables.
+HUES = {
+    400: (0.5, 0.0, 1.0),
+    440: (0.3, 0.1, 1.0),
+    465: (0.0, 0.25, 1.0),
+    490: (0.0, 0.9, 1.0),
+    520: (0.0, 1.0, 0.1),
+    545: (0.3, 1.0, 0.0),
+    572: (1.0, 1.0, 0.0),
+    595: (1.0, 0.45, 0.0),
+    630: (1.0, 0.0, 0.0),
+}
 
 
 def true_colour(
@@ -59,8 +71,8 @@ def has_true_colour(wavelengths: np.ndarray) -> bool:
     return len(visible) >= 3 and visible[0] <= NEEDED_RANGE_NM[0] and visible[-1] >= NEEDED_RANGE_NM[1]
 
 
-def default_illuminant(cube: Cube) -> str | None:
-    return None if "radiance" in cube.unit.lower() or "W" in cube.unit else "D65"
+def default_illuminant(unit: str) -> str | None:
+    return None if "radiance" in unit.lower() or "W" in unit else "D65"
 
 
 def default_false_colour(wavelengths: np.ndarray) -> np.ndarray:
@@ -82,24 +94,27 @@ def linear_colour(
             f"{NEEDED_RANGE_NM[1]} nm, and this cube has {describe(cube.wavelengths)}. Use false colour."
         )
     weights = _tristimulus_weights(
-        cube.wavelengths, default_illuminant(cube) if illuminant == "auto" else illuminant
+        cube.wavelengths, default_illuminant(cube.unit) if illuminant == "auto" else illuminant
     )
-    xyz = np.zeros((*cube.shape[1:], 3), dtype=np.float32)
-    lost = np.zeros(xyz.shape, dtype=np.float32)
-    has_gaps = False
+    xyz = np.zeros((3, *cube.shape[1:]), dtype=np.float32)
+    lost = None
     blocks = list(_blocks(cube, np.flatnonzero(weights.any(axis=1))))
     for count, (bands, rows) in enumerate(blocks):
-        values = read_values(cube, (bands, rows), np.float32)
-        if (missing := np.isnan(values)).any():
-            has_gaps, values[missing] = True, 0
-            lost[rows] += np.tensordot(missing.astype(np.float32), weights[bands], axes=(0, 0))
-        xyz[rows] += np.tensordot(values, weights[bands], axes=(0, 0))
+        block = Cube(np.asarray(cube.data[bands, rows]), cube.wavelengths[bands], no_data=cube.no_data)
+        sums = _weigh(weights[bands], block.data)
+        # Any NaN reaches the sums, which are far quicker to check than the bands.
+        if cube.no_data is not None or not np.isfinite(sums).all():
+            values = read_values(block, ..., np.float32)
+            lost = np.zeros_like(xyz) if lost is None else lost
+            lost[:, rows] += _weigh(weights[bands], np.isnan(values))
+            sums = _weigh(weights[bands], np.nan_to_num(values, copy=False))
+        xyz[:, rows] += sums
         if progress is not None:
             progress((count + 1) / len(blocks))
-    if has_gaps:
-        kept = 1 - lost / weights.sum(axis=0).clip(min=1e-30)
-        xyz *= (kept.min(axis=2, keepdims=True) > 0.5) / kept.clip(min=0.5)
-    return (xyz.reshape(-1, 3) @ _observer()[1].T).reshape(xyz.shape)
+    if lost is not None:
+        kept = 1 - lost / weights.sum(axis=0).clip(min=1e-30)[:, None, None]
+        xyz *= (kept.min(axis=0) > 0.5) / kept.clip(min=0.5)
+    return (xyz.reshape(3, -1).T @ _observer()[1].T).reshape(*cube.shape[1:], 3)
 
 
 def stretched_bands(cube: Cube, wavelengths: Sequence[float] | None = None) -> np.ndarray:
@@ -121,7 +136,7 @@ def stretched_bands(cube: Cube, wavelengths: Sequence[float] | None = None) -> n
 
 def white_level(cube: Cube, linear: np.ndarray) -> float:
     """Return the value in `linear_colour` to show at full brightness."""
-    brightest = _thinned(linear).max(axis=2)
+    brightest = np.moveaxis(_thinned(linear), 2, 0).copy().max(axis=0)
     (level,) = _percentiles(brightest[brightest > 0], (WHITE_PERCENTILE,))
     # Reflectance is also stored as a percentage, or times ten thousand.
     return 1.0 if level <= 0 or (cube.unit.lower() == "reflectance" and level < 2) else level
@@ -141,11 +156,9 @@ def expose(linear: np.ndarray, white: float, exposure: float = 0) -> np.ndarray:
 def wavelength_colour(wavelength: ArrayLike) -> np.ndarray:
     """Return the hue of light of each wavelength as sRGB from 0 to 1. Invisible light is white."""
     nm = np.asarray(wavelength, dtype=np.float64)
-    matching, to_rgb = _observer()
-    # Past these ends the hue no longer changes, and the tables are mostly rounding.
-    row = np.searchsorted(VISIBLE_NM, nm.clip(400, 680))
-    linear = (matching[row] @ to_rgb.T).clip(min=0)
-    hue = encode_srgb(linear / linear.max(axis=-1, keepdims=True)).clip(0, 1)
+    hue = np.stack(
+        [np.interp(nm, list(HUES), channel) for channel in zip(*HUES.values(), strict=True)], axis=-1
+    )
     return np.where(((nm >= VISIBLE_NM[0]) & (nm <= VISIBLE_NM[-1]))[..., None], hue, 1.0)
 
 
@@ -174,6 +187,12 @@ def _tristimulus_weights(wavelengths: np.ndarray, illuminant: str | Spectrum | N
     np.add.at(weights, below, lit * (1 - share))
     np.add.at(weights, below + 1, lit * share)
     return (weights[:-1] / lit[:, 1].sum()).astype(np.float32)
+
+
+def _weigh(weights: np.ndarray, bands: np.ndarray) -> np.ndarray:
+    with np.errstate(invalid="ignore", over="ignore"):
+        sums = weights.T @ bands.astype(np.float32, copy=False).reshape(len(bands), -1)
+    return sums.reshape(3, *bands.shape[1:])
 
 
 def _light(illuminant: str | Spectrum | None) -> np.ndarray:

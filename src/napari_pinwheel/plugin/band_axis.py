@@ -5,19 +5,24 @@ Layers keep a scale of one step per band, because napari's scale cannot express 
 
 from functools import partial
 from typing import Any
-from weakref import WeakSet
+from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
 from napari.components.overlays import TextOverlay
 from napari.layers import Image
+from napari.utils import Colormap
 
+from ..analysis.rendering import wavelength_colour
 from ..core import POOR_BAND_QUALITY
 
 BAND_AXIS = -3
 OVERLAY = "wavelength"
 MAX_CANVAS_LINES = 4
+# napari lists every colormap that was ever used, so tints come in steps.
+TINT_STEP_NM = 10
 
 _labelled_viewers: WeakSet = WeakSet()
+_colormap_before_tint: WeakKeyDictionary = WeakKeyDictionary()
 
 
 def unwrap(proxy: Any) -> Any:
@@ -58,6 +63,21 @@ def go_to_wavelength(viewer: Any, layer: Any, wavelength: float) -> None:
         viewer.dims.set_point(viewer.dims.ndim + BAND_AXIS, layer.data_to_world(position)[BAND_AXIS])
 
 
+def is_tinted(layer: Any) -> bool:
+    return unwrap(layer) in _colormap_before_tint
+
+
+def tint_bands(viewer: Any, layer: Any, tinted: bool = True) -> None:
+    """Show each of a layer's bands in the colour of its wavelength, or stop doing so."""
+    viewer, layer = unwrap(viewer), unwrap(layer)
+    if tinted:
+        _colormap_before_tint.setdefault(layer, layer.colormap)
+        label_wavelengths(viewer)
+        _relabel(viewer)
+    elif is_tinted(layer):
+        layer.colormap = _colormap_before_tint.pop(layer)
+
+
 def label_wavelengths(viewer: Any) -> None:
     """From now on, show the wavelength on this viewer's slider and canvas."""
     viewer = unwrap(viewer)
@@ -90,17 +110,29 @@ def _relabel(viewer: Any, _event: Any = None) -> None:
             band = None if wavelengths is None else current_band(viewer, layer)
             if wavelengths is not None and band is not None:
                 shown.append((layer, band, f"{round(wavelengths[band], 1):g} nm"))
+                if is_tinted(layer):
+                    _tint(layer, wavelengths[band])
 
     visible = [entry for entry in shown if entry[0].visible]
     lines = [f"{layer.name}: {text}{_caveat(layer, band)}" for layer, band, text in visible]
     overlay = viewer.canvas.overlays[OVERLAY]
     overlay.text, overlay.visible = "\n".join(lines[:MAX_CANVAS_LINES]), bool(lines)
 
-    selected = [entry for entry in shown if entry[0] is viewer.layers.selection.active]
-    if shown:
+    active = viewer.layers.selection.active
+    selected = [entry for entry in shown if entry[0] is active]
+    # Another stack's wavelength must not pass for that of the selected one.
+    if selected or (shown and not is_stack(active)):
         viewer.dims.set_axis_label(axis, (selected or visible or shown)[0][2])
     elif axis >= 0 and viewer.dims.axis_labels[axis].endswith(" nm"):
         viewer.dims.set_axis_label(axis, str(BAND_AXIS))
+
+
+def _tint(layer: Any, wavelength: float) -> None:
+    rounded = TINT_STEP_NM * round(wavelength / TINT_STEP_NM)
+    hue = wavelength_colour(rounded)
+    name = "gray" if hue.min() == 1 else f"{rounded} nm"
+    if layer.colormap.name != name:
+        layer.colormap = name if name == "gray" else Colormap([(0, 0, 0, 1), (*hue, 1)], name=name)
 
 
 def _caveat(layer: Any, band: int) -> str:

@@ -4,16 +4,22 @@ from typing import Any
 
 import napari
 import numpy as np
+from napari.layers import Image
 
+from ..analysis.layer_rois import to_world
 from ..core import Cube, PinwheelError, PSFStack
 from ..core.layer_state import layer_metadata
-from .band_axis import is_stack, label_wavelengths, layer_wavelengths, unwrap
+from .band_axis import current_band, go_to_wavelength, is_stack, label_wavelengths, layer_wavelengths, unwrap
 
 LayerData = tuple[Any, dict[str, Any], str]
 
 # Contrast limits come from this many bands, and at most this many rows and columns of each.
 SAMPLED_BANDS = 3
 SAMPLED_SIDE = 256
+# Shows linear light about as the eye sees it.
+LINEAR_GAMMA = 0.45
+# The metadata key that ties a colour picture to its cube's layer.
+PICTURE_OF = "picture_of"
 
 
 def is_psf(layer: Any) -> bool:
@@ -29,6 +35,15 @@ def could_be_cube(layer: Any) -> bool:
 def is_cube(layer: Any) -> bool:
     """Whether `Cube.from_layer` needs nothing more, and the layer is not a PSF stack."""
     return could_be_cube(layer) and layer_wavelengths(layer) is not None
+
+
+def is_picture(layer: Any) -> bool:
+    """Whether a layer is a colour rendering of a cube, and so not a measurement."""
+    return PICTURE_OF in layer.metadata
+
+
+def is_source_image(layer: Any) -> bool:
+    return isinstance(layer, Image) and not is_picture(layer)
 
 
 def layer_data(stack: Cube | PSFStack, **options: Any) -> LayerData:
@@ -50,11 +65,8 @@ def layer_data(stack: Cube | PSFStack, **options: Any) -> LayerData:
 
 def placement(layer: Any, ndim: int = 2) -> dict[str, Any]:
     """Return the `add_image` options that lay an `ndim`-dimensional layer exactly over `layer`."""
-    origin, down, across = (
-        np.array(layer.data_to_world((0,) * (layer.ndim - 2) + corner)[-2:])
-        for corner in ((0, 0), (1, 0), (0, 1))
-    )
-    linear = np.column_stack([down - origin, across - origin])
+    matrix = to_world(layer)
+    linear, origin = matrix[:2, :2], matrix[:2, 2]
     options: dict[str, Any] = {"units": ("pixel",) * (ndim - 2) + tuple(layer.units[-2:])}
     if linear[0, 1] == linear[1, 0] == 0:
         leading = ndim - 2
@@ -79,7 +91,42 @@ def show(stack: Cube | PSFStack, viewer: Any = None, **options: Any) -> Any:
     viewer = unwrap(viewer)
     label_wavelengths(viewer)
     data, arguments, _ = layer_data(stack, **options)
-    return viewer.add_image(data, **arguments)
+    layer = viewer.add_image(data, **arguments)
+    # The slider may be past this stack's ends, or still at the first band, which is the noisiest.
+    if not current_band(viewer, layer):
+        go_to_wavelength(viewer, layer, stack.wavelengths[len(stack.wavelengths) // 2])
+    return layer
+
+
+def picture_layer(viewer: Any, cube_layer: Any) -> Any:
+    """Return the layer that holds a cube layer's colour picture, or None."""
+    owner = str(cube_layer.unique_id)
+    return next((layer for layer in viewer.layers if layer.metadata.get(PICTURE_OF) == owner), None)
+
+
+def show_picture(viewer: Any, cube_layer: Any, pixels: np.ndarray, kind: str) -> Any:
+    """Put an 8-bit picture of a cube just above it, replacing any earlier one. Return its layer."""
+    name = f"{cube_layer.name}, {kind}"
+    layer = picture_layer(viewer, cube_layer)
+    if layer is None:
+        metadata = {PICTURE_OF: str(cube_layer.unique_id)}
+        layer = viewer.add_image(pixels, rgb=True, name=name, metadata=metadata, **placement(cube_layer))
+    else:
+        layer.data, layer.name, layer.visible = pixels, name, True
+    viewer.layers.move(viewer.layers.index(layer), viewer.layers.index(cube_layer) + 1)
+    return layer
+
+
+def capture_data(image: np.ndarray, name: str, encoding: str, **options: Any) -> LayerData:
+    """Return the layer-data tuple of a capture. Its metadata tells Reconstruct the encoding."""
+    look = {
+        "name": name,
+        "rgb": image.shape[2:] == (3,),
+        "contrast_limits": (0.0, float(image.max(initial=0)) or 1.0),
+        "gamma": LINEAR_GAMMA if encoding == "linear" else 1.0,
+        "metadata": {"encoding": encoding},
+    }
+    return image, {**look, **options}, "image"
 
 
 def _contrast_limits(cube: Cube) -> tuple[float, float]:

@@ -10,4 +10,6 @@ from .panel import row as row
 from .pickers import LayerPicker as LayerPicker
 from .pickers import Picker as Picker
 from .plot import ThemedPlot as ThemedPlot
+from .run_panel import RunPanel as RunPanel
+from .stack_picker import StackPicker as StackPicker
 from .wavelengths import WavelengthsEdit as WavelengthsEdit

@@ -7,7 +7,7 @@ from typing import Any
 from .... import io
 from ....camera import BUILTIN_RESPONSES, Camera, builtin_response
 from ....core import MissingInputError, PSFStack
-from ...layers import is_psf
+from ...band_axis import is_stack
 from ...sources import Sourced
 from .panel import Panel, open_widget
 from .pickers import Picker
@@ -46,12 +46,12 @@ class CameraPicker:
         self.psf = StackPicker(panel.viewer, PSFStack)
         self.response = ResponsePicker(none="None (included in the PSF stack)")
         self._last: list[Camera] = []
+        self._brought: str | Path | None = None
         self.psf.add_to(panel.form, "PSF stack")
         panel.form.addRow("Response", self.response)
         panel.job.failed.connect(self.psf.ask_after)
         self.psf.changed.connect(self._follow_psf)
-        self.psf.relisted.connect(self._suggest_psf)
-        self._suggest_psf()
+        self._follow_psf()
 
     def loader(self) -> Callable[[], Sourced]:
         """Return a function that builds the camera chosen now, and can be called in a job."""
@@ -69,20 +69,16 @@ class CameraPicker:
 
         return load
 
-    def _suggest_psf(self) -> None:
-        known = [layer for layer in self.psf.layers if is_psf(layer)]
-        if self.psf.value is None and known:
-            self.psf.choose(known[0])
-
     def _follow_psf(self) -> None:
         layer = self.psf.value
-        if layer is None or isinstance(layer, Path):
-            return
-        response = layer.metadata.get("response")
-        if layer.ndim == 4:
-            self.response.choose(None)
-        elif isinstance(response, Path) or (isinstance(response, str) and response in BUILTIN_RESPONSES):
-            self.response.choose(response)
+        is_layer = is_stack(layer)
+        named = layer.metadata.get("response") if is_layer else None
+        is_usable = isinstance(named, Path) or (isinstance(named, str) and named in BUILTIN_RESPONSES)
+        brought = named if is_usable else None
+        # A response that came with one PSF stack must not linger with the next.
+        if is_usable or self.response.value == self._brought or (is_layer and layer.ndim == 4):
+            self.response.choose(brought)
+        self._brought = brought
 
 
 def hand_over_psf(

@@ -24,6 +24,7 @@ class Job(QWidget):
     """
 
     running_changed = Signal(bool)
+    succeeded = Signal()
     failed = Signal(object)
     _progressed = Signal(object, int)
     _ended = Signal(object, object)
@@ -88,11 +89,12 @@ class Job(QWidget):
                 shown = percent
                 self._progressed.emit(ticket, percent)
 
+        outcome: tuple[Callable[[Any], object] | None, Any]
         try:
             progress(0)
             outcome = done, work(progress)
         except Exception as error:
-            outcome = self._fail, error
+            outcome = None, error
         with suppress(RuntimeError):  # The widget was closed meanwhile.
             self._ended.emit(ticket, outcome)
 
@@ -101,15 +103,20 @@ class Job(QWidget):
             self.bar.setRange(0, 100)
             self.bar.setValue(percent)
 
-    def _finish(self, ticket: object, outcome: tuple[Callable[[Any], object], Any]) -> None:
+    def _finish(self, ticket: object, outcome: tuple[Callable[[Any], object] | None, Any]) -> None:
         if ticket not in self._wanted:
             return
         self._stop()
-        deliver, result = outcome
+        done, result = outcome
+        if done is None:
+            self._fail(result)
+            return
         try:
-            deliver(result)
+            done(result)
         except Exception as error:
             self._fail(error)
+        else:
+            self.succeeded.emit()
 
     def _fail(self, error: Exception) -> None:
         self.message.fail(error)

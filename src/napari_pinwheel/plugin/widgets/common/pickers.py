@@ -88,7 +88,8 @@ class LayerPicker(Picker):
     """A choice among the layers that `accepts` passes, topmost first, kept up to date.
 
     `value` is the layer itself, never a proxy. It survives renaming and reordering.
-    `changed` fires when the value does, and `relisted` when the list does.
+    `changed` fires when the value does, and `relisted` when the list does. While nothing is chosen,
+    a newly listed layer that passes `prefers` chooses itself.
     """
 
     relisted = Signal()
@@ -100,9 +101,10 @@ class LayerPicker(Picker):
         *,
         none: str | None = None,
         files: str | None = None,
+        prefers: Callable[[Any], bool] = lambda layer: False,
     ) -> None:
         super().__init__(none=none, files=files)
-        self._layers, self._accepts = unwrap(viewer).layers, accepts
+        self._layers, self._accepts, self._prefers = unwrap(viewer).layers, accepts, prefers
         events = self._layers.events
         for emitter in (events.inserted, events.removed, events.reordered):
             emitter.connect(self.refresh, position="last")
@@ -116,6 +118,8 @@ class LayerPicker(Picker):
         for layer in self._layers:
             layer.events.name.connect(self.refresh, position="last")
             layer.events.metadata.connect(self.refresh, position="last")
+        before = self._listed
         self._listed = [layer for layer in reversed(self._layers) if self._accepts(layer)]
-        self._fill(self._value)
+        newcomers = (layer for layer in self._listed if layer not in before and self._prefers(layer))
+        self._fill(next(newcomers, None) if self._value is None else self._value)
         self.relisted.emit()

@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QFormLayout, QLabel
 
 from ....core import Cube, MissingInputError, PSFStack
 from ...band_axis import BAND_AXIS, is_stack, layer_wavelengths
-from ...layers import could_be_cube
+from ...layers import could_be_cube, is_cube, is_psf
 from ...sources import Sourced, load_stack
 from .pickers import LayerPicker
 from .wavelengths import FORMS, WavelengthsEdit, parse_wavelengths
@@ -18,8 +18,12 @@ class StackPicker(LayerPicker):
     """A layer or a file, with a field for wavelengths that appears when they are missing."""
 
     def __init__(self, viewer: Any, kind: type[Cube] | type[PSFStack]) -> None:
-        accepts = _could_be_psf if kind is PSFStack else could_be_cube
-        super().__init__(viewer, accepts, none="Choose a layer or a file", files="All files (*)")
+        accepts, prefers = (
+            (is_stack, _looks_like_psf) if kind is PSFStack else (could_be_cube, _looks_like_cube)
+        )
+        super().__init__(
+            viewer, accepts, none="Choose a layer or a file", files="All files (*)", prefers=prefers
+        )
         self._kind = kind
         self._caption = QLabel("Its wavelengths")
         self.wavelengths = WavelengthsEdit()
@@ -65,5 +69,9 @@ class StackPicker(LayerPicker):
         self._caption.setVisible(visible)
 
 
-def _could_be_psf(layer: Any) -> bool:
-    return is_stack(layer) and layer.metadata.get("pinwheel", {}).get("kind") != "Cube"
+def _looks_like_psf(layer: Any) -> bool:
+    return is_psf(layer) or "psf" in layer.name.lower()
+
+
+def _looks_like_cube(layer: Any) -> bool:
+    return is_cube(layer) and not _looks_like_psf(layer)

@@ -1,0 +1,75 @@
+"""The Simulate widget: a cube in, its captures out."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from qtpy.QtWidgets import QDoubleSpinBox, QSpinBox
+
+from ... import camera as cameras
+from ...core import Cube
+from ..layers import capture_data, placement
+from .common import CameraPicker, Picker, Progress, RunPanel, StackPicker
+from .common.run_panel import keywords
+
+
+class SimulateWidget(RunPanel):
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__(napari_viewer, "Simulate")
+        self.cube = StackPicker(self.viewer, Cube)
+        self.read_noise = QDoubleSpinBox()
+        self.read_noise.setDecimals(4)
+        self.read_noise.setRange(0, 1)
+        self.read_noise.setSingleStep(0.001)
+        self.read_noise.setValue(0.002)
+        self.read_noise.setToolTip("The standard deviation of Gaussian noise, where 1 is full scale.")
+        self.full_well = QSpinBox()
+        self.full_well.setRange(0, 10**9)
+        self.full_well.setSingleStep(1000)
+        self.full_well.setSuffix(" electrons")
+        self.full_well.setSpecialValueText("no shot noise")
+        self.full_well.setToolTip("Electrons at full scale. Fewer give more shot noise.")
+        self.encoding = Picker(("linear", "srgb"))
+        self.seed = QSpinBox()
+        self.seed.setRange(0, 10**9)
+        self.seed.setToolTip("The same seed gives the same noise.")
+
+        self.cube.add_to(self.form, "Cube")
+        self.job.failed.connect(self.cube.ask_after)
+        self.camera = CameraPicker(self)
+        self.form.addRow("Read noise", self.read_noise)
+        self.form.addRow("Full well", self.full_well)
+        self.form.addRow("Encoding", self.encoding)
+        self.form.addRow("Seed", self.seed)
+        self.add_run_rows(self.run)
+
+    def run(self) -> None:
+        """Start the simulation that the controls describe."""
+        source = self.cube.value
+        load_cube, load_camera = self.cube.loader(), self.camera.loader()
+        place = {} if source is None or isinstance(source, Path) else placement(source)
+        options: dict[str, Any] = {
+            "read_noise": self.read_noise.value(),
+            "full_well": self.full_well.value() or None,
+            "encoding": self.encoding.value,
+            "seed": self.seed.value(),
+        }
+
+        def work(progress: Progress) -> tuple[Any, ...]:
+            cube, camera = load_cube(), load_camera()
+            progress(0)
+            capture = cameras.simulate(camera.value, cube.value, **options)
+            call = f"pw.simulate({', '.join([camera.code, cube.code, *keywords(options)])})"
+            return capture, cube.value.name, camera.value.notes, call
+
+        self.job.start(work, partial(self._show_result, place, options["encoding"]))
+
+    def _show_result(self, place: dict[str, Any], encoding: str, result: tuple[Any, ...]) -> None:
+        capture, scene, notes, call = result
+        scene = scene if "simulated" in scene else f"{scene} (simulated)"
+        for view in ("clear", "blurred"):
+            image = getattr(capture, view)
+            data, arguments, _ = capture_data(image, f"{view} {scene}", encoding)
+            self.viewer.add_image(data, **arguments, **(place if arguments["rgb"] or image.ndim == 2 else {}))
+        self.message.say("Added a blurred and a clear capture.", *notes)
+        self.offer_python(f"blurred, clear = {call}")

@@ -1,0 +1,104 @@
+"""The View widget's rows for giving a layer wavelengths."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from qtpy.QtCore import QObject
+from qtpy.QtWidgets import QComboBox, QPushButton
+
+from ....core import Cube, PinwheelError, PSFStack
+from ....core.bands import ascending
+from ....core.layer_state import layer_metadata
+from ...band_axis import BAND_AXIS, is_stack, layer_wavelengths
+from ...layers import is_psf, placement, show
+from ...sources import stack_in_source_file
+from ..common import Job, LayerPicker, Panel, WavelengthsEdit, row
+from ..common.wavelengths import format_wavelengths, parse_wavelengths
+
+
+class BandRows(QObject):
+    def __init__(self, panel: Panel, picker: LayerPicker) -> None:
+        super().__init__(panel)
+        self._panel, self._picker = panel, picker
+        self._file_job = Job(panel.message)
+        self._file_job.setParent(panel)
+        self._file_details: dict[str, Any] = {}
+        self.axis = QComboBox()
+        self.axis.setToolTip("Which of the layer's axes runs over the bands.")
+        self.wavelengths = WavelengthsEdit()
+        self.set_button = QPushButton("Set")
+        panel.form.addRow("Band axis", self.axis)
+        panel.form.addRow("Wavelengths", row(self.wavelengths, self.set_button))
+
+        self.set_button.clicked.connect(self._set)
+        self.wavelengths.returnPressed.connect(self._set)
+        picker.changed.connect(self._show_layer)
+        self._show_layer()
+
+    def _show_layer(self) -> None:
+        layer = self._picker.value
+        known = layer_wavelengths(layer)
+        self._file_details = {}
+        self._panel.message.say()
+        self.wavelengths.setText("" if known is None else format_wavelengths(known))
+        self.wavelengths.setEnabled(layer is not None)
+        self.set_button.setEnabled(layer is not None)
+        self.axis.clear()
+        self.axis.setEnabled(layer is not None and known is None and len(layer.data.shape) == 3)
+        if layer is None:
+            return
+        shape = layer.data.shape[BAND_AXIS:]
+        names = ("first", "middle", "last")
+        self.axis.addItems([f"{name} ({size} long)" for name, size in zip(names, shape, strict=True)])
+        if self.axis.isEnabled():
+            self.axis.setCurrentIndex(int(np.argmin(shape)))
+            if layer.source.path is not None:
+                find = partial(stack_in_source_file, layer, Cube)
+                self._file_job.start(lambda _: find(), partial(self._offer_from_file, layer), quiet=True)
+
+    def _offer_from_file(self, layer: Any, cube: Cube | None) -> None:
+        if cube is not None and layer is self._picker.value and not self.wavelengths.text():
+            self._file_details = layer_metadata(cube)["pinwheel"]
+            del self._file_details["kind"]  # It may be a PSF stack.
+            self.axis.setCurrentIndex(0)
+            self.wavelengths.setText(format_wavelengths(cube.wavelengths))
+            self._panel.message.say("These wavelengths are from the layer's file. Press Set to use them.")
+
+    def _set(self) -> None:
+        try:
+            self._give_wavelengths(self._picker.value)
+        except PinwheelError as error:
+            self._panel.message.fail(error)
+
+    def _give_wavelengths(self, layer: Any) -> None:
+        shape, axis = layer.data.shape[BAND_AXIS:], self.axis.currentIndex()
+        wavelengths = parse_wavelengths(self.wavelengths.text(), shape[axis])
+        if self.axis.isEnabled() and shape.count(len(wavelengths)) == 1:
+            axis = shape.index(len(wavelengths))
+        in_order, _ = ascending(wavelengths, shape[axis], "layer")
+        if axis == 0 and is_stack(layer) and np.array_equal(in_order, wavelengths):
+            details = {"pinwheel": self._file_details} if self._file_details else {}
+            layer.metadata = {**layer.metadata, **details, "wavelengths": wavelengths}
+            self._show_layer()
+            self._panel.message.say(f"The layer has {len(wavelengths)} bands.")
+            return
+        # The user's layer keeps its layout, so the bands go first and ascending in a new one.
+        if axis == 0 and is_stack(layer):
+            kind = PSFStack if is_psf(layer) or layer.ndim == 4 else Cube
+            stack, place = kind.from_layer(layer, wavelengths), placement(layer, layer.ndim)
+        else:
+            data = layer.data[0] if layer.multiscale else layer.data
+            stack, place = Cube(_bands_first(data, axis), wavelengths), {}
+        added = show(replace(stack, name=f"{layer.name} by band"), self._panel.viewer, **place)
+        self._picker.choose(added)
+        self._panel.message.say("Added a layer with the bands first and in ascending order.")
+
+
+def _bands_first(data: Any, axis: int) -> Any:
+    if not hasattr(data, "transpose"):
+        import dask.array
+
+        data = dask.array.from_array(data)
+    return data.transpose(axis, *(other for other in range(3) if other != axis))

@@ -1,0 +1,209 @@
+"""Reconstruct and Simulate, driven through their controls."""
+
+import numpy as np
+import pytest
+import tifffile
+from napari.components import ViewerModel
+from npe2 import PluginManager
+
+import napari_pinwheel as pw
+from napari_pinwheel.plugin.samples import open_demo
+from napari_pinwheel.plugin.widgets.common import hand_over_psf, open_widget
+from napari_pinwheel.plugin.widgets.reconstruct import ReconstructWidget
+from napari_pinwheel.plugin.widgets.simulate import SimulateWidget
+from napari_pinwheel.sample import load_sample, sample_folder
+
+RESPONSE = sample_folder() / "response.csv"
+CROP = np.s_[160:240, 20:116]
+
+
+@pytest.fixture(scope="module")
+def sample():
+    return load_sample()
+
+
+@pytest.fixture(scope="module")
+def psf(sample):
+    stack = sample.camera.psf
+    return pw.PSFStack(stack.data[:, 24:41, 24:41], stack.wavelengths, name="psf")
+
+
+@pytest.fixture(scope="module")
+def camera(psf):
+    return pw.Camera(psf, pw.read_response(RESPONSE))
+
+
+@pytest.fixture(scope="module")
+def scene(sample):
+    return pw.Cube(np.asarray(sample.truth.data)[:, *CROP], sample.truth.wavelengths, name="scene")
+
+
+@pytest.fixture(scope="module")
+def capture(camera, scene):
+    return pw.simulate(camera, scene)
+
+
+@pytest.fixture
+def widget(qtbot):
+    widget = ReconstructWidget(ViewerModel())
+    qtbot.addWidget(widget)
+    widget.camera.response.choose(RESPONSE)
+    return widget
+
+
+def press(widget, qtbot):
+    widget.run_button.click()
+    assert not widget.run_button.isEnabled()
+    qtbot.waitUntil(widget.run_button.isEnabled, timeout=120_000)
+    return widget.message.text()
+
+
+def result(widget, qtbot):
+    text = press(widget, qtbot)
+    assert not widget.message.is_error, text
+    return pw.Cube.from_layer(widget.viewer.layers[-1])
+
+
+def repeat(widget):
+    names = {"viewer": widget.viewer}
+    exec(widget.python.toPlainText(), names)
+    return names
+
+
+def test_from_opened_files_to_a_cube_layer_and_again_from_python(
+    make_napari_viewer, qtbot, tmp_path, psf, camera, capture
+):
+    viewer = make_napari_viewer()
+    images = {view: (image.clip(0, 1) * 65535).astype(np.uint16) for view, image in capture._asdict().items()}
+    pw.write_image(tmp_path / "it's clear.tif", images["clear"])
+    pw.write_image(tmp_path / "it's blurred.png", images["blurred"])
+    pw.write_psf(tmp_path / "psf.ome.tif", psf)
+    widget = ReconstructWidget(viewer)
+    viewer.window.add_dock_widget(widget)
+    for name in ("it's clear.tif", "it's blurred.png", "psf.ome.tif"):
+        viewer.open(tmp_path / name, plugin="napari")
+    before = [layer.data.copy() for layer in viewer.layers]
+    widget.camera.response.choose(RESPONSE)
+
+    cube = result(widget, qtbot)
+
+    np.testing.assert_allclose(cube.data, pw.reconstruct(camera, **images).data, atol=1e-5)
+    assert viewer.layers[-2].rgb
+    assert viewer.dims.axis_labels[0] == "540 nm"
+    assert all(map(np.array_equal, before, (layer.data for layer in viewer.layers)))
+    repeat(widget)
+    assert len(viewer.layers) == 6
+    np.testing.assert_allclose(viewer.layers[-1].data, cube.data, atol=1e-5)
+
+
+def test_demo_recovers_the_sample_and_other_widgets_hand_over_psfs(make_napari_viewer, qtbot, sample, psf):
+    viewer = make_napari_viewer()
+
+    if "napari-pinwheel" not in PluginManager.instance():
+        PluginManager.instance().register(sample_folder().parent / "napari.yaml")
+    widget = open_widget(open_demo(viewer), "Reconstruct")
+    qtbot.waitUntil(widget.run_button.isEnabled, timeout=120_000)
+    error = viewer.layers["fusion cube (simulated)"].data - np.asarray(sample.truth.data)
+    assert np.sqrt(np.mean(error**2)) < 0.04
+    assert viewer.canvas.grid.enabled
+
+    layer = pw.show(psf)
+    assert not viewer.canvas.grid.enabled
+    assert hand_over_psf(viewer, layer) is widget
+    assert (widget.camera.psf.value, widget.camera.response.value) == (layer, None)
+    simulate = hand_over_psf(viewer, layer, "Simulate", response="Nikon 5100")
+    assert simulate.camera.response.currentText() == "Nikon 5100"
+    assert all(panel.minimumSizeHint().height() < 300 for panel in (widget, simulate))
+
+
+def test_each_missing_input_is_asked_for_in_turn(widget, qtbot, psf, capture, tmp_path):
+    assert "Choose a blurred image" in press(widget, qtbot)
+    widget.viewer.add_image(capture.blurred, rgb=True)
+    assert "Choose a PSF stack" in press(widget, qtbot)
+    tifffile.imwrite(tmp_path / "bare.tif", psf.data)
+    widget.camera.psf.choose(tmp_path / "bare.tif")
+    assert widget.camera.psf.wavelengths.isHidden()
+    assert "no wavelengths" in press(widget, qtbot)
+    assert not widget.camera.psf.wavelengths.isHidden()
+    qtbot.keyClicks(widget.camera.psf.wavelengths, "420 to 660 by 10")
+    widget.camera.response.choose(None)
+    assert "Choose the sensor's response" in press(widget, qtbot)
+    widget.camera.response.setCurrentText("response.csv")
+    widget.noise.setValue(0.01)
+    cube = result(widget, qtbot)
+    assert cube.provenance["noise_setting"] == 0.01
+    np.testing.assert_allclose(repeat(widget)["cube"].data, cube.data, atol=1e-5)
+
+
+def test_bad_image_gives_a_message_and_no_layer(widget, qtbot, psf, capture):
+    pw.show(psf, widget.viewer)
+    widget.viewer.add_image(capture.blurred, name="blurred")
+    widget.viewer.add_image(capture.clear[:70], name="clear")
+    assert "same size" in press(widget, qtbot)
+    widget.clear.setCurrentText("blurred")
+    assert "are the same" in press(widget, qtbot)
+    assert len(widget.viewer.layers) == 3
+
+
+def test_cancel_adds_nothing_and_deleting_inputs_meanwhile_is_harmless(widget, qtbot, psf, capture):
+    pw.show(psf, widget.viewer)
+    image = widget.viewer.add_image(capture.blurred, scale=(2, 2), translate=(5, 7), units=("um", "um"))
+    widget.run_button.click()
+    widget.job.cancel_button.click()
+    assert widget.message.text() == "Cancelled."
+    with qtbot.waitSignal(widget.job.succeeded, timeout=120_000):
+        widget.run_button.click()
+        widget.viewer.layers.clear()
+    assert len(widget.viewer.layers) == 2
+    for layer in widget.viewer.layers:
+        np.testing.assert_allclose(layer.extent.world[:, -2:], image.extent.world)
+
+
+def test_clear_image_is_paired_only_with_its_own_scene(widget, capture):
+    for name in ("a_blurred", "b_clear", "nuclear", "b_blurred"):
+        widget.viewer.add_image(capture.clear, name=name)
+    assert (widget.blurred.currentText(), widget.clear.value) == ("a_blurred", None)
+    widget.blurred.setCurrentText("b_blurred")
+    assert widget.clear.currentText() == "b_clear"
+    widget.blurred.setCurrentText("a_blurred")
+    assert widget.clear.value is None
+
+
+def test_planar_tiff_from_naparis_reader(widget, qtbot, psf, camera, capture, tmp_path):
+    tifffile.imwrite(tmp_path / "shot.tif", np.moveaxis(capture.blurred, 2, 0), photometric="rgb")
+    widget.viewer.open(tmp_path / "shot.tif", plugin="napari")
+    pw.show(psf, widget.viewer)
+    np.testing.assert_allclose(
+        result(widget, qtbot).data, pw.reconstruct(camera, capture.blurred).data, atol=1e-5
+    )
+
+
+def test_simulated_srgb_captures_reconstruct_with_default_settings(widget, qtbot, psf, camera, scene):
+    simulate = SimulateWidget(widget.viewer)
+    qtbot.addWidget(simulate)
+    pw.show(psf, widget.viewer)
+    simulate.cube.choose(widget.viewer.add_image(scene.data, name="scene"))
+    assert not simulate.cube.wavelengths.isHidden()
+    qtbot.keyClicks(simulate.cube.wavelengths, "420 to 660")
+    simulate.camera.response.choose(RESPONSE)
+    simulate.encoding.setCurrentText("srgb")
+    simulate.full_well.setValue(20_000)
+    simulate.seed.setValue(3)
+    press(simulate, qtbot)
+
+    expected = pw.simulate(camera, scene, full_well=20_000, encoding="srgb", seed=3)
+    np.testing.assert_array_equal(widget.viewer.layers["blurred scene (simulated)"].data, expected.blurred)
+    np.testing.assert_array_equal(repeat(simulate)["clear"], expected.clear)
+    assert result(widget, qtbot).provenance["encoding"] == {"blurred": "srgb", "clear": "srgb"}
+
+
+def test_monochrome_stack_measured_through_the_filter_needs_no_response(widget, qtbot, psf, scene):
+    measured = pw.PSFStack(psf.data[None], psf.wavelengths)
+    image = pw.simulate(pw.Camera(measured), scene).blurred
+    pw.show(measured, widget.viewer)
+    widget.blurred.choose(widget.viewer.add_image(image))
+    assert widget.camera.response.value is None
+    np.testing.assert_allclose(
+        result(widget, qtbot).data, pw.reconstruct(pw.Camera(measured), image).data, atol=1e-5
+    )
+    assert widget.viewer.dims.axis_labels[1] == "540 nm"

@@ -1,0 +1,104 @@
+import numpy as np
+import pytest
+from napari.components import ViewerModel
+from qtpy.QtCore import Qt
+
+import napari_pinwheel as pw
+from napari_pinwheel.plugin.widgets.view import ViewWidget
+
+NM = np.arange(400, 701, 50)
+DATA = np.random.default_rng(0).random((7, 12, 9), dtype=np.float32)
+
+
+@pytest.fixture
+def widget(qtbot):
+    widget = ViewWidget(ViewerModel())
+    qtbot.addWidget(widget)
+    return widget
+
+
+def type_wavelengths(widget, qtbot, text):
+    widget.bands.wavelengths.setText(text)
+    qtbot.keyClick(widget.bands.wavelengths, Qt.Key.Key_Return)
+
+
+def top_picture(widget, qtbot):
+    qtbot.waitUntil(lambda: not widget.job.running, timeout=60_000)
+    assert not widget.message.is_error, widget.message.text()
+    return widget.viewer.layers[-1].data
+
+
+def test_plain_layer_becomes_a_cube(widget, qtbot):
+    layer = widget.viewer.add_image(DATA)
+    assert not widget.colour.render_button.isEnabled()
+    type_wavelengths(widget, qtbot, "400, 500")
+    assert "7 bands but 2 wavelengths" in widget.message.text()
+    type_wavelengths(widget, qtbot, "400 to 700")
+    np.testing.assert_array_equal(pw.Cube.from_layer(layer).wavelengths, NM)
+    assert widget.viewer.dims.axis_labels[0] == "550 nm"
+    assert widget.colour.render_button.isEnabled()
+
+
+@pytest.mark.parametrize(
+    ("stored", "text"),
+    [
+        (DATA.transpose(1, 2, 0), "400 to 700"),
+        (DATA.transpose(1, 0, 2), "400:700:50"),
+        (DATA[::-1], "700 to 400"),
+    ],
+)
+def test_other_layouts_give_a_new_layer_and_keep_the_old(widget, qtbot, stored, text):
+    layer = widget.viewer.add_image(stored)
+    type_wavelengths(widget, qtbot, text)
+    np.testing.assert_array_equal(widget.viewer.layers[1].data, DATA)
+    assert layer.data is stored
+    assert not layer.metadata
+
+
+def test_four_bands_that_napari_took_for_colour(widget, qtbot):
+    widget.layer.choose(widget.viewer.add_image(DATA[:4].transpose(1, 2, 0), rgb=True))
+    type_wavelengths(widget, qtbot, "550 660 735 790")
+    np.testing.assert_array_equal(pw.Cube.from_layer(widget.viewer.layers[1]).data, DATA[:4])
+
+
+def test_wavelengths_that_naparis_reader_dropped_are_offered(widget, qtbot, tmp_path):
+    pw.write_cube(tmp_path / "a.ome.tif", pw.Cube(DATA, NM, unit="reflectance"))
+    (layer,) = widget.viewer.open(tmp_path / "a.ome.tif", plugin="napari")
+    qtbot.waitUntil(lambda: widget.bands.wavelengths.text() == "400 to 700 by 50", timeout=60_000)
+    widget.bands.set_button.click()
+    assert pw.Cube.from_layer(layer).unit == "reflectance"
+
+
+def test_one_picture_follows_the_controls(widget, qtbot):
+    cube = pw.Cube(DATA, NM)
+    pw.show(cube, widget.viewer)
+    widget.colour.render_button.click()
+    np.testing.assert_array_equal(top_picture(widget, qtbot), pw.true_colour(cube))
+    widget.colour.illuminant.setCurrentText("A")
+    widget.colour.exposure.setValue(-1)
+    np.testing.assert_array_equal(
+        top_picture(widget, qtbot), pw.true_colour(cube, illuminant="A", exposure=-1)
+    )
+    widget.viewer.layers.reverse()
+    widget.colour.mode.setCurrentText("false colour")
+    widget.colour.channels[0].setValue(400)
+    np.testing.assert_array_equal(
+        top_picture(widget, qtbot), pw.false_colour(cube, (400, 550, 450), exposure=-1)
+    )
+    assert [layer.name for layer in widget.viewer.layers] == ["cube", "cube, false colour"]
+
+
+def test_infrared_cube_starts_in_false_colour_and_may_be_deleted_meanwhile(widget, qtbot):
+    pw.show(pw.Cube(DATA, NM + 1000), widget.viewer)
+    assert widget.colour.mode.currentText() == "false colour"
+    with qtbot.waitSignal(widget.job.succeeded, timeout=60_000):
+        widget.colour.render_button.click()
+        widget.viewer.layers.clear()
+    assert not widget.viewer.layers
+
+
+def test_tint_box(widget):
+    layer = pw.show(pw.Cube(DATA, NM), widget.viewer)
+    for expected in ("550 nm", "gray"):
+        widget.tint.click()
+        assert layer.colormap.name == expected

@@ -1,10 +1,24 @@
+from .analysis import ROI as ROI
+from .analysis import angle_map as angle_map
+from .analysis import chart_rois as chart_rois
+from .analysis import colorchecker as colorchecker
 from .analysis import compare as compare
+from .analysis import compare_cubes as compare_cubes
+from .analysis import compare_spectra as compare_spectra
 from .analysis import false_colour as false_colour
+from .analysis import pair_references as pair_references
+from .analysis import read_rois as read_rois
 from .analysis import roi_spectra as roi_spectra
+from .analysis import slanted_edge_mtf as slanted_edge_mtf
+from .analysis import to_reflectance as to_reflectance
 from .analysis import true_colour as true_colour
+from .analysis import write_figure as write_figure
+from .analysis import write_rois as write_rois
+from .analysis import write_scores as write_scores
 from .camera import Camera as Camera
 from .camera import Capture as Capture
 from .camera import builtin_response as builtin_response
+from .camera import prepare_psf as prepare_psf
 from .camera import simulate as simulate
 from .core import Cube as Cube
 from .core import MissingInputError as MissingInputError
@@ -28,3 +42,12 @@ from .reconstruction import expected_error as expected_error
 from .reconstruction import reconstruct as reconstruct
 
 __version__: str
+from .optics import CustomDOE as CustomDOE
+from .optics import Design as Design
+from .optics import measure_psf as measure_psf
+from .optics import read_design as read_design
+from .optics import read_masks as read_masks
+from .optics import write_design as write_design
+from .optics import write_fabrication as write_fabrication
+from .reconstruction import score_design as score_design
+from .reconstruction import sweep_design as sweep_design

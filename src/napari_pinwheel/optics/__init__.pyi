@@ -1,5 +1,15 @@
+from .custom import CustomDOE as CustomDOE
+from .design import PRESETS as PRESETS
+from .design import Design as Design
+from .design_files import read_design as read_design
+from .design_files import write_design as write_design
 from .doe import DOE as DOE
+from .fabrication import read_masks as read_masks
+from .fabrication import write_fabrication as write_fabrication
 from .materials import MATERIALS as MATERIALS
 from .materials import refractive_index as refractive_index
+from .measures import PSFMeasures as PSFMeasures
+from .measures import measure_psf as measure_psf
 from .relief import HeightMap as HeightMap
 from .spiral import SpiralDOE as SpiralDOE
+from .strip import psf_strip as psf_strip

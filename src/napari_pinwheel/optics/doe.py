@@ -10,24 +10,30 @@ from numpy.typing import ArrayLike
 
 from ..core import PinwheelError, PSFStack
 from ..core.bands import ascending
-from .checks import require_between
 from .materials import refractive_index
-from .propagation import Geometry, propagate
+from .parameters import require_between, require_valid
+from .propagation import Geometry, Sampling, propagate
 from .relief import HeightMap
 
 MAX_BANDS = 1024
-MAX_WINDOW = 1025
 MAX_STACK_VALUES = 2**26
-MAX_FIELD_ANGLE_DEG = 45
 MIN_F_NUMBER = 3
 
 
 class DOE(ABC):
     """A thin etched surface behind a round aperture."""
 
-    diameter_mm: float
     focal_length_mm: float
     material: str | float
+
+    @property
+    @abstractmethod
+    def aperture_mm(self) -> float: ...
+
+    @property
+    @abstractmethod
+    def grid(self) -> tuple[tuple[int, ...], float]:
+        """The height map's shape, and the side of one feature in micrometres."""
 
     @property
     @abstractmethod
@@ -43,7 +49,8 @@ class DOE(ABC):
         return ()
 
     @abstractmethod
-    def parameters(self) -> dict[str, Any]: ...
+    def parameters(self) -> dict[str, Any]:
+        """Describe the DOE in what JSON can hold."""
 
     def psf(
         self,
@@ -52,7 +59,7 @@ class DOE(ABC):
         size: int = 65,
         *,
         sensor_distance_mm: float | None = None,
-        object_depth_m: float = math.inf,
+        object_depth_m: float | None = None,
         field_angle_deg: float = 0,
         etch_error_percent: float = 0,
         progress: Callable[[float], object] | None = None,
@@ -63,7 +70,7 @@ class DOE(ABC):
 
         Args:
             sensor_distance_mm: From the DOE to the sensor. The focal length by default.
-            object_depth_m: From the point source to the DOE, along the axis.
+            object_depth_m: From the point source to the DOE, along the axis. Infinite by default.
             field_angle_deg: The chief ray's angle from the axis, towards higher rows.
             etch_error_percent: How much deeper than designed every step is etched.
             progress: Called with the fraction done. An exception raised in it cancels.
@@ -71,20 +78,22 @@ class DOE(ABC):
         require_between("The number of wavelengths", np.size(wavelengths), 1, MAX_BANDS)
         nm, _ = ascending(wavelengths, np.size(wavelengths), "PSF")
         require_between("The shortest wavelength, in nm,", float(nm[0]), 100, 20_000)
-        require_between("pixel_um", pixel_um, 0.01, 1000)
-        require_between("size", size, 1, MAX_WINDOW, whole=True)
+        require_valid(
+            pixel_um=pixel_um,
+            size=size,
+            sensor_distance_mm=sensor_distance_mm,
+            object_depth_m=object_depth_m,
+            field_angle_deg=field_angle_deg,
+            etch_error_percent=etch_error_percent,
+        )
         if len(nm) * size**2 > MAX_STACK_VALUES:
             raise PinwheelError(
                 f"{len(nm)} bands of {size} x {size} pixels are past the limit of {MAX_STACK_VALUES} "
                 "values. Use fewer bands or a smaller window."
             )
-        distance_mm = self.focal_length_mm if sensor_distance_mm is None else sensor_distance_mm
-        require_between("sensor_distance_mm", distance_mm, 0.01, 1e5)
-        require_between("object_depth_m", object_depth_m, 1e-5, math.inf)
-        require_between("field_angle_deg", field_angle_deg, -MAX_FIELD_ANGLE_DEG, MAX_FIELD_ANGLE_DEG)
-        require_between("etch_error_percent", etch_error_percent, -100, 100)
-        widest_mm = max(self.diameter_mm, size * pixel_um / 1000)
-        if min(distance_mm, object_depth_m * 1000) < MIN_F_NUMBER * widest_mm:
+        distance_mm, depth_m = sensor_distance_mm or self.focal_length_mm, object_depth_m or math.inf
+        widest_mm = max(self.aperture_mm, size * pixel_um / 1000)
+        if min(distance_mm, depth_m * 1000) < MIN_F_NUMBER * widest_mm:
             raise PinwheelError(
                 f"The model holds for f/{MIN_F_NUMBER} and slower, so the sensor and the object must be at "
                 f"least {MIN_F_NUMBER * widest_mm:g} mm away. Move them, or shrink the diameter and window."
@@ -92,14 +101,13 @@ class DOE(ABC):
         angle = math.radians(field_angle_deg)
         index = refractive_index(self.material, nm)
         contrast = np.sqrt(index**2 - math.sin(angle) ** 2) - math.cos(angle)
+        geometry = Geometry(self.aperture_mm * 500, distance_mm * 1000, depth_m * 1e6, angle)
+        sampling = Sampling(*self.grid, geometry, pixel_um, size, nm[0] / 1000)
         step_um = self.height_map.step_nm / 1000 * (1 + etch_error_percent / 100)
-        geometry = Geometry(self.diameter_mm * 500, distance_mm * 1000, object_depth_m * 1e6, angle)
-        data = propagate(
-            self.height_map, -contrast * step_um, nm / 1000, geometry, pixel_um, size, progress or float
-        )
+        data = propagate(self.height_map, -contrast * step_um, nm / 1000, sampling, progress or float)
         setup = {
             "sensor_distance_mm": float(distance_mm),
-            "object_depth_m": float(object_depth_m) if math.isfinite(object_depth_m) else None,
+            "object_depth_m": float(depth_m) if math.isfinite(depth_m) else None,
             "field_angle_deg": float(field_angle_deg),
             "etch_error_percent": float(etch_error_percent),
         }

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core import PinwheelError, require_choice
-from .checks import require_between
+from .parameters import require_between
 
 
 class Sellmeier(NamedTuple):
@@ -36,13 +36,19 @@ MATERIALS = {
 }
 
 
+def require_material(material: str | float) -> None:
+    if isinstance(material, str):
+        require_choice("material", material, MATERIALS)
+    else:
+        require_between("A refractive index", material, 1.01, 5)
+
+
 def refractive_index(material: str | float, wavelengths: ArrayLike) -> np.ndarray:
     """Return the index at each wavelength in nm. `material` is a name in `MATERIALS`, or a fixed index."""
     nm = np.asarray(wavelengths, dtype=np.float64)
+    require_material(material)
     if not isinstance(material, str):
-        require_between("A refractive index", material, 1.01, 5)
         return np.full(nm.shape, float(material))
-    require_choice("material", material, MATERIALS)
     strengths, resonances, (low, high) = MATERIALS[material]
     if nm.min() < low or nm.max() > high:
         raise PinwheelError(

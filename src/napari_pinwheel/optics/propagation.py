@@ -16,7 +16,7 @@ import numpy as np
 from numpy.polynomial import chebyshev, legendre
 
 from ..core import PinwheelError
-from .relief import HeightMap, centres
+from .relief import HeightMap, centres, open_chords
 
 # The bound on the kernel's interpolation error, and on each quadrature's error for its fastest wave.
 TOLERANCE = 1e-4
@@ -52,14 +52,14 @@ class Geometry:
     def coupled_path(self, y: np.ndarray, x: np.ndarray) -> np.ndarray:
         return self.path(y, x) - self.path(y, 0) - self.path(0, x)
 
-    def is_separable(self, height_map: HeightMap, wavelength: float) -> bool:
+    def is_separable(self, shape: tuple[int, ...], feature: float, wavelength: float) -> bool:
         """Say whether the coupled path can be left out. Refuse one too steep to sample once a feature."""
         rim = self.aperture_radius * np.exp(1j * np.linspace(0, 2 * np.pi, 360))
-        half_rows, half_columns = np.array(height_map.steps.shape) * height_map.feature_um / 2
+        half_rows, half_columns = np.array(shape) * feature / 2
         y, x = rim.imag.clip(-half_rows, half_rows), rim.real.clip(-half_columns, half_columns)
         peak_waves = np.abs(self.coupled_path(y, x)).max() / wavelength
         # It is at most quartic in the radius, which bounds its slope.
-        if 4 * peak_waves * height_map.feature_um / np.hypot(y, x).max() > 0.05:
+        if 4 * peak_waves * feature / np.hypot(y, x).max() > 0.05:
             raise PinwheelError(
                 "The features are too coarse to simulate so wide an aperture at this distance and angle. "
                 "Use finer features, a smaller diameter or a smaller field angle."
@@ -149,28 +149,41 @@ class Axis:
         return kernel * np.float32(math.sqrt(self.direction_per_pixel / wavelength))
 
 
+class Sampling:
+    """How one aperture and window are sampled. It needs no height map, so a refusal comes at once."""
+
+    def __init__(
+        self,
+        shape: tuple[int, ...],
+        feature: float,
+        geometry: Geometry,
+        pixel: float,
+        size: int,
+        shortest: float,
+    ) -> None:
+        self.geometry, self.size = geometry, size
+        cosine = math.cos(geometry.field_angle)
+        angle = pixel * cosine / geometry.sensor_distance
+        self.rows = Axis(shape[0], feature, lambda y: geometry.path(y, 0), angle * cosine**2, size, shortest)
+        self.columns = Axis(shape[1], feature, lambda x: geometry.path(0, x), angle, size, shortest)
+        self.separable = geometry.is_separable(shape, feature, shortest)
+
+
 def propagate(
     height_map: HeightMap,
     path_per_step: np.ndarray,
     wavelengths: np.ndarray,
-    geometry: Geometry,
-    pixel: float,
-    size: int,
+    sampling: Sampling,
     progress: Callable[[float], object],
 ) -> np.ndarray:
     """Return the `(bands, size, size)` share of the aperture's light that lands on each pixel.
 
-    `path_per_step` is the optical path that one etch step adds at each of the ascending wavelengths.
+    `path_per_step` is the optical path that one etch step adds at each wavelength.
     """
     (row_count, column_count), feature = height_map.steps.shape, height_map.feature_um
-    cosine, shortest = math.cos(geometry.field_angle), wavelengths[0]
-    pixel_angle = pixel * cosine / geometry.sensor_distance
-    rows = Axis(row_count, feature, lambda y: geometry.path(y, 0), pixel_angle * cosine**2, size, shortest)
-    columns = Axis(column_count, feature, lambda x: geometry.path(0, x), pixel_angle, size, shortest)
-    separable = geometry.is_separable(height_map, shortest)
+    geometry, size, rows, columns = sampling.geometry, sampling.size, sampling.rows, sampling.columns
     y, x = centres(row_count, feature), centres(column_count, feature)
-    half_chords = np.sqrt(np.maximum(geometry.aperture_radius**2 - y**2, 0))
-    starts, stops = np.searchsorted(x, -half_chords, "right"), np.searchsorted(x, half_chords)
+    starts, stops = open_chords(height_map.steps.shape, feature, geometry.aperture_radius)
     open_area = np.maximum(stops - starts, 0).sum() * feature**2
     opaque = height_map.levels
 
@@ -191,14 +204,14 @@ def propagate(
             for line, row in zip(steps, strip, strict=False):
                 chord = height_map.steps[row, starts[row] : stops[row]]
                 line[starts[row] - left :][: len(chord)] = chord
-            if not separable:
+            if not sampling.separable:
                 strip_y = y[strip.start] + feature * np.arange(rows.block)[:, None]
                 coupled = geometry.coupled_path(strip_y, x[left] + feature * np.arange(width))
             field = np.empty(steps.shape, np.complex64)
             reduced = np.empty((len(bands), rows.terms, width), np.complex64)
             for index, band in enumerate(bands):
                 transmission[index].take(steps, out=field, mode="wrap")
-                if not separable:
+                if not sampling.separable:
                     field *= phasor(coupled / wavelengths[band])
                 np.matmul(down[index, block].T, field, out=reduced[index])
             by_block = reduced.reshape(len(bands), rows.terms, -1, columns.block).swapaxes(1, 2)
@@ -212,6 +225,7 @@ def propagate(
     for start in range(0, len(wavelengths), group):
         bands = range(start, min(start + group, len(wavelengths)))
         for band, nodes in zip(bands, reduce_to_nodes(bands), strict=True):
+            progress(bands.stop / len(wavelengths))
             down = rows.transform(wavelengths[band])
             across = down if same_axes else columns.transform(wavelengths[band])
             intensity = (np.abs(down @ nodes @ across.T) ** 2).reshape(size, len(rows.pixel_weights), -1)

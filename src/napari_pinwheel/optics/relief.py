@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core import PinwheelError
-from .checks import require_between
 
+MIN_FEATURES_ACROSS = 8
 MAX_FEATURES_ACROSS = 16384
 
 
@@ -15,11 +15,18 @@ def centres(count: int, pitch: float) -> np.ndarray:
     return (np.arange(count) - (count - 1) / 2) * pitch
 
 
-def require_within_size_limit(features_across: int) -> None:
-    if features_across > MAX_FEATURES_ACROSS:
+def open_chords(shape: tuple[int, ...], feature_um: float, radius_um: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return, for each row, the start and stop of the features whose centres lie inside the aperture."""
+    y, x = centres(shape[0], feature_um), centres(shape[1], feature_um)
+    half_chords = np.sqrt(np.maximum(radius_um**2 - y**2, 0))
+    return np.searchsorted(x, -half_chords, "right"), np.searchsorted(x, half_chords)
+
+
+def require_features_across(count: int) -> None:
+    if not MIN_FEATURES_ACROSS <= count <= MAX_FEATURES_ACROSS:
         raise PinwheelError(
-            f"The DOE is {features_across} features across, and the limit is {MAX_FEATURES_ACROSS}. "
-            "Use a smaller diameter or larger features."
+            f"The DOE is {count} features across, and the limits are {MIN_FEATURES_ACROSS} and "
+            f"{MAX_FEATURES_ACROSS}. Change the diameter, in mm, or the feature size, in µm."
         )
 
 
@@ -37,12 +44,12 @@ class HeightMap:
     feature_um: float
     levels: int
 
-    def __post_init__(self) -> None:
-        require_between("step_nm", self.step_nm, 1e-6, 1e5)
-        require_between("feature_um", self.feature_um, 0.01, 1000)
-        require_within_size_limit(max(self.steps.shape))
-
     @property
     def height_nm(self) -> np.ndarray:
         """The surface's height: zero at the unetched top, and negative below it."""
         return self.steps * np.float32(-self.step_nm)
+
+    def thinned(self, most_across: int) -> "HeightMap":
+        """Return every n-th feature, for display."""
+        stride = -(-max(self.steps.shape) // most_across)
+        return HeightMap(self.steps[::stride, ::stride], self.step_nm, self.feature_um * stride, self.levels)

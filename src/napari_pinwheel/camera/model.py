@@ -120,5 +120,9 @@ def _on_bands(response: Response | None, bands: np.ndarray) -> tuple[np.ndarray,
         )
     # A wider band collects more of the curve.
     widths = band_widths(bands) if len(bands) > 1 else 1.0
-    note = f"The response does not cover {describe_bands(bands, outside)}, and was taken as zero there."
-    return response.data @ matrix.T * widths, (note,) if outside.any() else ()
+    notes = []
+    if outside.any():
+        notes.append(
+            f"The response does not cover {describe_bands(bands, outside)}, and was taken as zero there."
+        )
+    return response.data @ matrix.T * widths, tuple(notes)

@@ -1,4 +1,6 @@
 from .api import reconstruct as reconstruct
+from .design_score import score_design as score_design
+from .design_score import sweep_design as sweep_design
 from .methods import ENCODINGS as ENCODINGS
 from .methods import METHODS as METHODS
 from .posterior import expected_error as expected_error

@@ -1,0 +1,5 @@
+"""The Design widget."""
+
+from .widget import DesignWidget
+
+__all__ = ["DesignWidget"]

@@ -1,0 +1,63 @@
+"""The preview's layers. They lie above the origin, clear of the user's images, and are reused."""
+
+from typing import Any
+
+import numpy as np
+
+from ....core import PSFStack
+from ....optics import HeightMap
+from ...band_axis import go_to_wavelength
+from ...layers import PICTURE_OF, layer_data
+
+SIDE, GAP = 256, 8
+MOST_FEATURES_SHOWN = 1280
+ROLE = "design_preview"
+
+
+class PreviewLayers:
+    def __init__(self, viewer: Any) -> None:
+        self._viewer = viewer
+
+    def show_height_map(self, heights_nm: np.ndarray, height_map: HeightMap) -> None:
+        limits = (-(height_map.levels - 1) * height_map.step_nm, 0)
+        look = {"name": "Design height map (nm)", "colormap": "viridis", "contrast_limits": limits}
+        self._show("heights", heights_nm, look, (-SIDE * 1.5, 0), SIDE / max(heights_nm.shape))
+
+    def show_strip(self, strip: np.ndarray) -> None:
+        rows, columns, _ = strip.shape
+        scale = min((2 * SIDE + GAP) / columns, (SIDE / 2 - 2 * GAP) / rows)
+        corner = GAP - SIDE / 2, SIDE + (GAP - columns * scale) / 2
+        self._show("strip", strip, {"name": "Design PSF strip", "rgb": True}, corner, scale)
+
+    def show_psf(self, psf: PSFStack) -> None:
+        is_new = self._layer("psf") is None
+        data, look, _ = layer_data(psf, name="Design PSF")
+        layer = self._show("psf", data, look, (-SIDE * 1.5, SIDE + GAP), SIDE / data.shape[-1])
+        if is_new:
+            go_to_wavelength(self._viewer, layer, float(np.median(psf.wavelengths)))
+
+    def _layer(self, role: str) -> Any:
+        return next((layer for layer in self._viewer.layers if layer.metadata.get(ROLE) == role), None)
+
+    def _show(
+        self, role: str, data: np.ndarray, look: dict[str, Any], corner: tuple[float, float], scale: float
+    ) -> Any:
+        bands = int(role == "psf")
+        options = look | {
+            # Marked as pictures, the other two are never offered as captures.
+            "metadata": look.get("metadata", {PICTURE_OF: ROLE}) | {ROLE: role},
+            "scale": (*[1] * bands, scale, scale),
+            "translate": (*[0] * bands, *(edge + scale / 2 for edge in corner)),
+        }
+        layer = self._layer(role)
+        if layer is None:
+            layer = self._viewer.add_image(data, **options)
+            self._viewer.reset_view()
+            return layer
+        layer.data = data
+        if not np.allclose([layer.scale, layer.translate], [options["scale"], options["translate"]]):
+            layer.scale, layer.translate = options["scale"], options["translate"]
+        layer.metadata = options["metadata"]
+        if "contrast_limits" in options:
+            layer.contrast_limits_range = layer.contrast_limits = options["contrast_limits"]
+        return layer

@@ -126,6 +126,7 @@ def test_the_presets_match_the_benchmark_rigs(shared, preset, rig):
         ({"wavelengths": [5000]}, "index of fused silica"),
         ({"wavelengths": range(400, 1400), "size": 1001}, "fewer bands"),
         ({"sensor_distance_mm": 20}, "f/3"),
+        ({"field_angle_deg": 20}, "distort"),
         ({"field_angle_deg": float("nan")}, "field_angle_deg"),
     ],
 )

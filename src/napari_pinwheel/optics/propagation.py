@@ -25,6 +25,8 @@ BLOCK_RADIANS = 4.2
 MAX_BLOCK_FEATURES = 128
 # The part of the path that is no sum of a row term and a column term is left out below this.
 NEGLIGIBLE_WAVES = 0.01
+# One Fourier kernel serves the whole aperture, which misplaces the rim's rays by up to this share.
+MAX_STRETCH = 0.05
 MAX_SAMPLES_ACROSS = 4096
 WORKING_BYTES = 2**27
 
@@ -163,6 +165,12 @@ class Sampling:
     ) -> None:
         self.geometry, self.size = geometry, size
         cosine = math.cos(geometry.field_angle)
+        rim = geometry.aperture_radius * cosine / geometry.sensor_distance
+        if 1.5 * rim**2 + 3 * rim * abs(math.sin(geometry.field_angle)) > MAX_STRETCH:
+            raise PinwheelError(
+                f"At f/{0.5 * cosine / rim:.3g} and this field angle, the model would distort the PSF by over "
+                f"{MAX_STRETCH:.0%}. Use a smaller field angle or diameter."
+            )
         angle = pixel * cosine / geometry.sensor_distance
         self.rows = Axis(shape[0], feature, lambda y: geometry.path(y, 0), angle * cosine**2, size, shortest)
         self.columns = Axis(shape[1], feature, lambda x: geometry.path(0, x), angle, size, shortest)

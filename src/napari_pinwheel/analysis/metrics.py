@@ -117,8 +117,9 @@ def _band_weights(truth: Cube, cube: Cube) -> np.ndarray:
 
 def _ssim(image: np.ndarray, true: np.ndarray, known: np.ndarray, peak: float) -> float:
     """Return the mean over the windows that lie wholly on known pixels, or NaN if none does."""
-    whole = minimum_filter(known, SSIM_WINDOW, mode="constant", cval=False)
+    edge = SSIM_WINDOW // 2
+    whole = (known if known.all() else minimum_filter(known, SSIM_WINDOW))[edge:-edge, edge:-edge]
     if not whole.any():
         return np.nan
     _, similarity = structural_similarity(image, true, win_size=SSIM_WINDOW, data_range=peak, full=True)
-    return float(similarity[whole].mean())
+    return float(similarity[edge:-edge, edge:-edge][whole].mean())

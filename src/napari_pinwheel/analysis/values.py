@@ -1,6 +1,8 @@
 """Reading a cube's values, with one mark for every kind of missing pixel."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import product
+from mmap import mmap
 from typing import Any
 
 import numpy as np
@@ -13,14 +15,49 @@ Progress = Callable[[float], object]
 
 def read_values(cube: Cube, index: Any, dtype: type = np.float64) -> np.ndarray:
     """Return a float copy of `cube.data[index]`, with NaN wherever there is no data."""
-    stored = np.asarray(cube.data[index])
-    values: np.ndarray = stored.astype(dtype)
+    return as_values(cube, np.asarray(cube.data[index]), dtype)
+
+
+def as_values(cube: Cube, stored: np.ndarray, dtype: type = np.float64) -> np.ndarray:
+    """Return a float copy of some of the cube's stored values, with NaN wherever there is no data."""
+    values: np.ndarray = stored.astype(dtype, order="C")
     if cube.no_data is not None:
         # A Python float is compared in the stored precision, as the file's writer rounded it.
         values[stored == float(cube.no_data)] = np.nan
-    if stored.dtype.kind == "f":
-        values[np.isinf(values)] = np.nan
+    if stored.dtype.kind == "f" and (infinite := np.isinf(stored)).any():
+        values[infinite] = np.nan
     return values
+
+
+def in_memory(cube: Cube) -> bool:
+    """Return whether reading the cube touches no file."""
+    data = cube.data
+    while isinstance(data, np.ndarray) and isinstance(data.base, np.ndarray):
+        data = data.base
+    return isinstance(data, np.ndarray) and not isinstance(data.base, mmap)
+
+
+def blocks(
+    cube: Cube, rows: slice | None = None, width: int | None = None, progress: Progress | None = None
+) -> Iterator[tuple[slice, slice]]:
+    """Yield the bands and rows of pieces that together cover `rows`, each `width` columns wide.
+
+    An array's pieces fit the processor's cache. A lazy cube's are worth a read, and follow its
+    chunks so that none is read twice.
+    """
+    count, height, columns = cube.shape
+    top, bottom = (0, height) if rows is None else (rows.start, rows.stop)
+    row_values = max(columns if width is None else width, 1)
+    values = 2**18 if isinstance(cube.data, np.ndarray) else 2**24
+    chunk_bands, chunk_rows, _ = getattr(cube.data, "chunksize", (count, 1, columns))
+    chunk_values = max(min(chunk_rows, bottom - top), 1) * row_values
+    band_step = min(chunk_bands * max(values // (chunk_bands * chunk_values), 1), count)
+    row_step = chunk_rows * max(values // (band_step * chunk_rows * row_values), 1)
+    starts = list(product(range(top - top % chunk_rows, bottom, row_step), range(0, count, band_step)))
+    for done, (row, band) in enumerate(starts):
+        if progress:
+            progress(done / len(starts))
+        yield slice(band, min(band + band_step, count)), slice(max(row, top), min(row + row_step, bottom))
 
 
 def full_scale(cube: Cube) -> float:
@@ -29,7 +66,7 @@ def full_scale(cube: Cube) -> float:
     return float(np.iinfo(dtype).max) if dtype.kind in "iu" else 1.0
 
 
-def angle_from_products(product: Any, first_square: Any, second_square: Any) -> Any:
+def angle_from_products(dot: Any, first_square: Any, second_square: Any) -> Any:
     """Return the angle in radians between vectors, from their dot products. Zero is at right angles."""
     norms = np.sqrt(first_square) * np.sqrt(second_square)
-    return np.arccos(np.clip(product / np.where(norms == 0, 1, norms), -1, 1))
+    return np.arccos(np.clip(dot / np.where(norms == 0, 1, norms), -1, 1))

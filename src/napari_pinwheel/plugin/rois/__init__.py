@@ -1,0 +1,1 @@
+"""ROIs as napari layers: following them, and writing to them."""

@@ -1,0 +1,5 @@
+"""The Spectra widget."""
+
+from .widget import SpectraWidget
+
+__all__ = ["SpectraWidget"]

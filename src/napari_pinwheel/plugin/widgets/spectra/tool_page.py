@@ -1,0 +1,130 @@
+"""What the tabs of tools share."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from qtpy.QtWidgets import QLabel, QPushButton
+
+from ....analysis.tables import write_rows
+from ....core import PinwheelError, Spectrum
+from ...layers import is_cube, placement
+from ...rois.tracking import Tracked
+from ..common import LayerPicker, Panel, Picker
+from .cubes import Source
+from .saving import CSV, ask_where_to_save
+from .session import Session
+
+
+class TargetPicker(Picker):
+    """A choice among the session's "ROI", "Reference" and "Cube" things, as `kinds` allows."""
+
+    def __init__(self, session: Session, *kinds: str, none: str) -> None:
+        super().__init__(none=none)
+        self._session, self._kinds = session, kinds
+        session.settled.connect(self._relist)
+        self._relist()
+
+    @property
+    def target(self) -> Any:
+        """The chosen Tracked, Spectrum or Source as it is now, or None."""
+        return self._targets().get(self.value)
+
+    def target_in(self, source: Source) -> Any:
+        """Return what is chosen as an ROI in a cube's pixels, a Spectrum or a Cube."""
+        target: Tracked | Spectrum | Source | None = self.target
+        if isinstance(target, Tracked):
+            return target.within(source.from_world)
+        return target.cube if isinstance(target, Source) else target
+
+    def _targets(self) -> dict[str, Any]:
+        session = self._session
+        named: dict[str, Iterable[tuple[str, Any]]] = {
+            "ROI": ((tracked.roi.name, tracked) for tracked in session.tracker.rois),
+            "Reference": session.references.items(),
+            "Cube": ((source.cube.name, source) for source in session.cubes.sources),
+        }
+        targets: dict[str, Any] = {}
+        for kind in self._kinds:
+            for name, target in named[kind]:
+                text = f"{kind}: {name}"
+                targets[f"{text} ({len(targets) + 1})" if text in targets else text] = target
+        return targets
+
+    def _relist(self) -> None:
+        if (texts := list(self._targets())) != self._listed:
+            self._listed = texts
+            self._fill(self.value)
+
+
+class ToolPage(Panel):
+    """A sentence on what the tool does, its inputs, and a button that runs it as a job."""
+
+    def __init__(self, session: Session, purpose: str, verb: str) -> None:
+        super().__init__(session.viewer)
+        self.session = session
+        intro = QLabel(purpose)
+        intro.setWordWrap(True)
+        self.form.addRow(intro)
+        self.run_button = QPushButton(verb)
+        self.run_button.clicked.connect(self._run)
+        self.footer.insertWidget(0, self.run_button)
+        self._needed: list[Picker] = []
+        self._following: set[Picker] = set()
+        session.cubes.changed.connect(self._follow_main)
+
+    @abstractmethod
+    def prepare(self) -> tuple[Callable[[Any], Any], Callable[[Any], object]]:
+        """Return the work for the job, and what to do with its result."""
+
+    def add_picker(self, label: str, picker: Any, *, needed: bool = True) -> Any:
+        self.form.addRow(label, picker)
+        if needed:
+            self._needed.append(picker)
+            picker.changed.connect(self._enable)
+            self._enable()
+        return picker
+
+    def add_cube_picker(self) -> Any:
+        return self.follow_main(self.add_picker("Cube", LayerPicker(self.viewer, is_cube)))
+
+    def follow_main(self, picker: Picker) -> Picker:
+        """Keep a picker on the plot's main cube, while it is out of sight and until the user chooses."""
+        self._following.add(picker)
+        picker.activated.connect(lambda: self._following.discard(picker))
+        self._follow_main()
+        return picker
+
+    def add_save_button(self, name: str) -> None:
+        """Add a button that saves `self.columns`, once there are any."""
+        self.columns: dict[str, Any] = {}
+        self.save_button = QPushButton("Save the curves...")
+        self.save_button.setEnabled(False)
+        self.save_button.clicked.connect(lambda: self._save(name))
+        self.form.addRow(self.save_button)
+
+    def add_map(self, image: Any, source: Source, name: str, **look: Any) -> None:
+        self.viewer.add_image(image, name=name, rgb=False, **look, **placement(source.layer))
+
+    def _follow_main(self) -> None:
+        main = self.session.cubes.main
+        for picker in self._following:
+            if main is not None and main.layer in picker.choices and not self.isVisible():
+                picker.choose(main.layer)
+
+    def _enable(self) -> None:
+        self.run_button.setEnabled(all(picker.value is not None for picker in self._needed))
+
+    def _run(self) -> None:
+        self.session.flush()
+        try:
+            self.job.start(*self.prepare())
+        except PinwheelError as error:
+            self.message.fail(error)
+
+    def _save(self, name: str) -> None:
+        if (path := ask_where_to_save(self, name, CSV)) is not None:
+            header, rows = list(self.columns), list(zip(*self.columns.values(), strict=True))
+            self.job.start(
+                lambda _: write_rows(path, header, rows), lambda _: self.message.say(f"Saved {path.name}.")
+            )

@@ -47,6 +47,14 @@ def timer(owner: QObject, milliseconds: int, action: Any) -> QTimer:
     return made
 
 
+def follow_layer_list(viewer: Any, action: Any) -> None:
+    """Call `action` now, and whenever a layer is added, removed or moved."""
+    events = viewer.layers.events
+    for emitter in (events.inserted, events.removed, events.reordered):
+        emitter.connect(action)
+    action()
+
+
 class ROITracker(QObject):
     """The ROIs of the visible Shapes, Points and Labels layers, from the bottom layer up.
 
@@ -73,10 +81,7 @@ class ROITracker(QObject):
         self._grown: set[Any] = set()
         self._soon = timer(self, 0, self._update)
         self._later = timer(self, _QUIET_MS, self.flush)
-        events = viewer.layers.events
-        for emitter in (events.inserted, events.removed, events.reordered):
-            emitter.connect(self._on_list)
-        self._on_list()
+        follow_layer_list(viewer, self._on_list)
 
     @property
     def busy(self) -> bool:

@@ -10,7 +10,7 @@ from ....analysis.layer_rois import from_world
 from ....analysis.values import in_memory
 from ....core import Cube, PinwheelError
 from ...layers import could_be_cube, is_cube
-from ...rois.tracking import PLACEMENT_EVENTS, timer
+from ...rois.tracking import PLACEMENT_EVENTS, follow_layer_list, timer
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +49,7 @@ class CubeList(QObject):
         self._stale: set[Any] = set()
         self._seen_at: dict[Any, Any] = {}
         self._soon = timer(self, 0, self.flush)
-        events = viewer.layers.events
-        for emitter in (events.inserted, events.removed, events.reordered):
-            emitter.connect(self._on_list)
-        self._on_list()
+        follow_layer_list(viewer, self._on_list)
 
     @property
     def busy(self) -> bool:

@@ -168,7 +168,7 @@ class Sampling:
         rim = geometry.aperture_radius * cosine / geometry.sensor_distance
         if 1.5 * rim**2 + 3 * rim * abs(math.sin(geometry.field_angle)) > MAX_STRETCH:
             raise PinwheelError(
-                f"At f/{0.5 * cosine / rim:.3g} and this field angle, the model would distort the PSF by over "
+                f"At f/{0.5 * cosine / rim:.3g} and this field angle, the model distorts the PSF by over "
                 f"{MAX_STRETCH:.0%}. Use a smaller field angle or diameter."
             )
         angle = pixel * cosine / geometry.sensor_distance

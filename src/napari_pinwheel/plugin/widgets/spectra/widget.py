@@ -17,6 +17,8 @@ class SpectraWidget(QTabWidget):
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__()
+        # Any narrower, as when tabbed with another widget, and the table's names cannot be read.
+        self.setMinimumWidth(450)
         self.spectra = PlotPage(napari_viewer)
         self.session = self.spectra.session
         self.reflectance = ReflectancePage(self.session)

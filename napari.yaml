@@ -21,6 +21,24 @@ contributions:
     - id: napari-pinwheel.load_psf
       title: Load a PSF stack
       python_name: napari_pinwheel.plugin.widgets.load_psf:LoadPSFWidget
+    - id: napari-pinwheel.open_cube
+      title: Open a cube, giving what its file omits
+      python_name: napari_pinwheel.plugin.widgets.open_cube:OpenCubeWidget
+    - id: napari-pinwheel.read
+      title: Open a cube or PSF stack
+      python_name: napari_pinwheel.plugin.readers:get_reader
+    - id: napari-pinwheel.write_tiff
+      title: Save as OME-TIFF
+      python_name: napari_pinwheel.plugin.writers:write_layer
+    - id: napari-pinwheel.write_envi
+      title: Save as ENVI
+      python_name: napari_pinwheel.plugin.writers:write_layer
+    - id: napari-pinwheel.write_zarr
+      title: Save as OME-Zarr
+      python_name: napari_pinwheel.plugin.writers:write_layer
+    - id: napari-pinwheel.write_matlab
+      title: Save as MATLAB
+      python_name: napari_pinwheel.plugin.writers:write_layer
     - id: napari-pinwheel.sample
       title: Open the simulated sample
       python_name: napari_pinwheel.plugin.samples:chart_sample
@@ -37,6 +55,35 @@ contributions:
       display_name: Design
     - command: napari-pinwheel.load_psf
       display_name: Load PSF
+    - command: napari-pinwheel.open_cube
+      display_name: Open Cube
+  readers:
+    - command: napari-pinwheel.read
+      accepts_directories: true
+      filename_patterns: [
+        "*.hdr", "*.img", "*.raw", "*.dat", "*.bsq", "*.bil", "*.bip", "*.bin", "*.cube", "*.cue", "*.envi",
+        "*.float", "*.hyspex", "*.tif", "*.tiff", "*.mat", "*.h5", "*.hdf5", "*.he5", "*.nc", "*.npy", "*.npz",
+        "*.exr", "*.zarr",
+        # ENVI data often has no suffix. "*" would claim every other file too.
+        "*[!.][!.][!.][!.][!.][!.]", "[!.][!.][!.][!.][!.]", "[!.][!.][!.][!.]", "[!.][!.][!.]",
+      ]
+  writers:
+    - command: napari-pinwheel.write_tiff
+      display_name: OME-TIFF with wavelengths
+      layer_types: [image]
+      filename_extensions: [.ome.tif, .ome.tiff]
+    - command: napari-pinwheel.write_envi
+      display_name: ENVI with wavelengths
+      layer_types: [image]
+      filename_extensions: [.hdr, .img]
+    - command: napari-pinwheel.write_zarr
+      display_name: OME-Zarr with wavelengths
+      layer_types: [image]
+      filename_extensions: [.ome.zarr, .zarr]
+    - command: napari-pinwheel.write_matlab
+      display_name: MATLAB with wavelengths
+      layer_types: [image]
+      filename_extensions: [.mat]
   sample_data:
     - command: napari-pinwheel.sample
       key: chart

@@ -1,13 +1,13 @@
 from .files import atomic_path as atomic_path
 from .images import read_image as read_image
 from .images import write_image as write_image
+from .meanings import spreadsheet_text as spreadsheet_text
 from .responses import read_response as read_response
 from .responses import write_response as write_response
 from .spectra import read_spectra as read_spectra
 from .spectra import write_spectra as write_spectra
 from .stacks import read_cube as read_cube
 from .stacks import read_psf as read_psf
-from .stacks import read_stack as read_stack
 from .stacks import write_cube as write_cube
 from .stacks import write_psf as write_psf
 from .stacks import written_paths as written_paths

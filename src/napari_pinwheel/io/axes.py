@@ -10,7 +10,7 @@ from ..core import MissingInputError, PinwheelError
 def arrange(
     data: Any,
     stated: str,
-    bands: int,
+    bands: int | None,
     *,
     colour: bool,
     band_axis: int | None = None,
@@ -20,7 +20,7 @@ def arrange(
     """Return a `([channels,] bands, rows, columns)` view of the data, and notes on what was inferred.
 
     `stated` is as `Stored.axes`. With `colour`, a spare axis of length 3 is the colour axis.
-    `index` picks one stack along any axis that is still left.
+    `bands` is their number, if known. `index` picks one stack along any axis that is left.
     """
     if data.ndim == 2 and bands == 1:
         return data[None], []
@@ -44,11 +44,14 @@ def arrange(
     def spare(length: int | None = None) -> list[int]:
         return [axis for axis, role in enumerate(roles) if role == "?" and length in (None, shape[axis])]
 
+    if "b" not in roles and bands is None:
+        roles[band_axis := _odd_one_out(shape, spare())] = "b"
+        notes.append(f"Axis {band_axis} of shape {shape} was taken as the bands.")
     if "b" not in roles:
         matches = spare(bands)
         if not matches:
             raise PinwheelError(f"No axis of shape {shape} has {bands} bands. Give one wavelength per band.")
-        if len(matches) > 1 and bands > 1:
+        if len(matches) > 1 and bands != 1:
             raise MissingInputError(
                 f"Axes {matches} of shape {shape} could each hold the {bands} bands. Pass band_axis=.",
                 "band_axis",
@@ -81,3 +84,19 @@ def arrange(
         notes.append(f"This is stack {index} of {count}, counting from 0.")
     order = spare() + [roles.index(role) for role in "cbyx" if role in roles]
     return data.transpose(order)[tuple(map(int, np.unravel_index(index or 0, left_over)))], notes
+
+
+def _odd_one_out(shape: tuple[int, ...], spare: list[int]) -> int:
+    """Find the bands without knowing their number: the first or last of three axes, if clearly so."""
+    spare = [axis for axis in spare if shape[axis] > 1]
+    if len(spare) == 1:
+        return spare[0]
+    if len(spare) == 3:
+        for axis, others in ((spare[0], spare[1:]), (spare[2], spare[:2])):
+            first, second = (shape[other] for other in others)
+            if first == second != shape[axis] or 2 * shape[axis] <= min(first, second):
+                return axis
+    raise MissingInputError(
+        f"It has no wavelengths, and the band axis of shape {shape} is unclear. Pass wavelengths=, in nm.",
+        "wavelengths",
+    )

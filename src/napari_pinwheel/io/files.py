@@ -1,9 +1,10 @@
 """What every reader and writer shares: readable errors, size checks and atomic replacement."""
 
 import os
+import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,6 +14,8 @@ PathLike = str | os.PathLike[str]
 
 # The most that is read into memory at once. Lazy files may be larger.
 MAX_LOADED_BYTES = 8 * 2**30
+MAX_TEXT_BYTES = 64 * 2**20
+ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 
 
 @contextmanager
@@ -36,11 +39,30 @@ def reading(path: PathLike) -> Iterator[Path]:
         ) from error
 
 
+def first_bytes(path: Path) -> bytes:
+    """Return enough of a file to recognise its format."""
+    with path.open("rb") as file:
+        return file.read(512)
+
+
+def short_name(path: Path) -> str:
+    """Return the name without its suffix, which may be a double one such as .ome.tif."""
+    return re.sub(r"(?i)(?<=.)(\.ome)?\.[a-z]\w*$", "", path.resolve().name)
+
+
+def read_text(path: Path) -> str:
+    from charset_normalizer import from_bytes
+
+    if path.stat().st_size > MAX_TEXT_BYTES:
+        raise PinwheelError(f"It is over the {MAX_TEXT_BYTES // 2**20} MiB limit for text. Split it.")
+    return str(from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=100).best() or "")
+
+
 def require_whole(path: Path, expected_bytes: int) -> None:
     actual_bytes = path.stat().st_size
     if actual_bytes < expected_bytes:
         raise PinwheelError(
-            f"{path.name} is truncated or its header is wrong: expected {expected_bytes} bytes, "
+            f"{path.name} is truncated or its header is wrong: expected at least {expected_bytes} bytes, "
             f"but it has {actual_bytes}. Copy or export it again."
         )
 
@@ -56,18 +78,46 @@ def require_loadable(size_bytes: int) -> None:
 @contextmanager
 def atomic_path(path: PathLike) -> Iterator[Path]:
     """Yield a temporary path of the same name, which replaces `path` if the block ends without error."""
-    target = Path(path).expanduser().resolve()
+    with atomic_paths([path]) as (draft,):
+        yield draft
+
+
+@contextmanager
+def atomic_paths(paths: Sequence[PathLike]) -> Iterator[list[Path]]:
+    """As `atomic_path`, for files or folders that belong together: all are replaced, or none."""
+    targets = [Path(path).expanduser().resolve() for path in paths]
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".pinwheel-", dir=target.parent) as folder:
-            draft = Path(folder) / Path(path).name
-            yield draft
-            with draft.open("rb+") as file:
-                os.fsync(file.fileno())
-            if target.is_file():
-                shutil.copymode(target, draft)
-            draft.replace(target)
+        targets[0].parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".pinwheel-", dir=targets[0].parent) as folder:
+            drafts = [Path(folder) / Path(path).name for path in paths]
+            yield drafts
+            for draft, target in zip(drafts, targets, strict=True):
+                if target.exists() and target.is_dir() != draft.is_dir():
+                    kind = "folder" if target.is_dir() else "file"
+                    raise PinwheelError(f"Cannot write {target}: a {kind} has that name. Choose another.")
+                for written in filter(Path.is_file, [draft, *draft.rglob("*")]):
+                    with written.open("rb+") as file:
+                        os.fsync(file.fileno())
+                if target.exists():
+                    shutil.copymode(target, draft)
+            _swap(drafts, targets)
     except OSError as error:
         raise PinwheelError(
-            f"Cannot write {path}: {error.strerror or error}. Free some space or choose another place."
+            f"Cannot write {paths[0]}: {error.strerror or error}. Free some space or choose another place."
         ) from error
+
+
+def _swap(drafts: list[Path], targets: list[Path]) -> None:
+    moves = list(zip(drafts, targets, strict=True))
+    if len(drafts) > 1 or drafts[0].is_dir():
+        # No single rename can do it, so the old ones step aside and come back on failure.
+        moves = [(old, new.with_name(f"{new.name}.old")) for new, old in moves if old.exists()] + moves
+    done = []
+    try:
+        for source, destination in moves:
+            source.replace(destination)
+            done.append((source, destination))
+    except BaseException:
+        for source, destination in reversed(done):
+            destination.replace(source)
+        raise

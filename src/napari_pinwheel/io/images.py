@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike
 
 from ..core import PinwheelError, as_fraction
 from .files import PathLike, atomic_path, reading, require_loadable
+from .numpy_files import read_array
+from .tiff_checks import open_whole
 
 TIFF_SUFFIXES = (".tif", ".tiff")
 MAX_CHANNELS = 4
@@ -28,14 +30,20 @@ def read_image(path: PathLike) -> np.ndarray:
         elif suffix == ".png":
             image = _read_png(source)
         elif suffix == ".npy":
-            image = np.array(np.load(source, mmap_mode="r"))
+            image = read_array(source)
+        elif suffix == ".exr":
+            image = _read_exr(source)
         else:
             image = iio.imread(source, plugin="pillow", index=0)
         if image.ndim == 3 and image.shape[2] == 1:
             image = image[..., 0]
-        if image.ndim != 2 and not (image.ndim == 3 and image.shape[2] <= MAX_CHANNELS):
-            raise PinwheelError(f"It holds a stack of shape {image.shape}, not one image. Open it as a cube.")
-        return image.astype(image.dtype.newbyteorder("="), copy=False)
+        _require_one_image(image.shape)
+        return np.array(image, image.dtype.newbyteorder("="), copy=isinstance(image, np.memmap) or None)
+
+
+def _require_one_image(shape: tuple[int, ...]) -> None:
+    if len(shape) != 2 and not (len(shape) == 3 and shape[2] <= MAX_CHANNELS):
+        raise PinwheelError(f"It holds a stack of shape {shape}, not one image. Open it as a cube.")
 
 
 def _read_png(path: Path) -> np.ndarray:
@@ -49,11 +57,20 @@ def _read_png(path: Path) -> np.ndarray:
     return image[..., 0] if image.shape[2:] == (2,) else image
 
 
+def _read_exr(path: Path) -> np.ndarray:
+    from .exr import read_channels
+
+    channels = read_channels(path)
+    return np.dstack([channels[name] for name in ("RGB" if {*"RGB"} <= {*channels} else channels)])
+
+
 def _read_tiff(path: Path) -> np.ndarray:
-    with tifffile.TiffFile(path) as tiff:
+    with open_whole(path) as tiff:
         series = tiff.series[0]
         page = series.keyframe
         require_loadable(series.nbytes)
+        if min(series.shape) > MAX_CHANNELS:
+            _require_one_image(series.shape)
         image = series.asarray()
         if image.ndim == 3 and series.axes[1:] == "YX" and len(image) <= MAX_CHANNELS:
             image = np.moveaxis(image, 0, -1)
@@ -63,7 +80,8 @@ def _read_tiff(path: Path) -> np.ndarray:
         if page.samplesperpixel == 2 and any(page.extrasamples):
             image = image[..., 0]
         if kind == tifffile.PHOTOMETRIC.PALETTE:
-            palette = (page.colormap >> 8 if page.colormap.max() > 255 else page.colormap).astype(np.uint8)
+            levels = np.asarray(page.colormap)
+            palette = (levels >> 8 if levels.max() > 255 else levels).astype(np.uint8)
             return palette[0][image] if (palette == palette[0]).all() else palette.T[image]
         if kind == tifffile.PHOTOMETRIC.MINISWHITE and image.dtype.kind in "ub":
             return ~image if image.dtype == bool else (2**page.bitspersample - 1) - image

@@ -1,55 +1,236 @@
 """Reading and writing cubes and PSF stacks, whatever the container."""
 
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core import Cube, MissingInputError, PinwheelError, PSFStack
+from . import envi
 from .axes import arrange
-from .files import PathLike, reading
-from .stored import decode_record
-from .units import to_nm
+from .files import PathLike, first_bytes, reading, require_loadable, short_name
+from .stored import Stack, Stored, Wanted, as_dask, byte_size, decode_record, is_large
+from .units import convert, to_nm
+
+Kind = TypeVar("Kind", Cube, PSFStack)
+
+SIGNATURES = {
+    "tiff": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
+    "matlab": (b"MATLAB",),
+    "hdf5": (b"\x89HDF",),
+    "numpy_files": (b"\x93NUMPY", b"PK\3\4"),
+    "exr": (b"v/1\1",),
+}
+WRITERS = {".tif": "tiff", ".tiff": "tiff", ".zarr": "ome_zarr", ".mat": "matlab", ".hdr": "envi"}
+WRITERS |= dict.fromkeys((".img", ".dat", ".raw", ".bsq"), "envi")
+ZARR_MARKERS = ("zarr.json", ".zgroup", ".zarray")
 
 
-def read_stack(path, wavelengths=None, kind=None):
+@dataclass
+class Contents:
+    """A file's stack with its axes in order, before it must have wavelengths."""
+
+    data: Any
+    wavelengths: np.ndarray | None
+    details: dict[str, Any]
+    is_psf: bool
+
+    def build(self, kind: type[Kind]) -> Kind:
+        if self.wavelengths is None:
+            raise MissingInputError(
+                f"It has {self.data.shape[-3]} bands but no wavelengths. Pass wavelengths=, in nm.",
+                "wavelengths",
+            )
+        if kind is PSFStack:
+            require_loadable(byte_size(self.data))
+        details = {f.name: self.details[f.name] for f in fields(kind) if f.name in self.details}
+        return kind(self.data, self.wavelengths, **details)
+
+
+def read_cube(
+    path: PathLike,
+    wavelengths: ArrayLike | None = None,
+    *,
+    wavelength_unit: str | None = None,
+    variable: str | None = None,
+    band_axis: int | None = None,
+    index: int | None = None,
+) -> Cube:
+    """Open a cube from a file, or from a folder with one image for each band. A large one stays on disk.
+
+    The options say what the file does not. A MissingInputError names the one that is needed, and
+    `cube.notes` lists what was inferred.
+
+    Args:
+        wavelengths: One for each band, in the file's order. They replace the file's own.
+        wavelength_unit: The unit of the wavelengths, where the file omits it or is wrong.
+        variable: The array to read, where the file holds several.
+        band_axis: The axis of the stored array that holds the bands, counted from 0.
+        index: Which cube to take along a further axis, such as time.
+    """
     with reading(path) as source:
-        stored = import_module(".tiff", __package__).read(source, None)
-        record = decode_record(stored.record)
-        kind = kind or (PSFStack if record.get("kind") == "PSFStack" else Cube)
-        if record:
-            stored.data, stored.axes = stored.data.reshape(record["shape"]), "cbyx"[-len(record["shape"]) :]
-        if wavelengths is None:
-            if stored.wavelengths is None:
-                raise MissingInputError("It has no wavelengths. Pass wavelengths=, in nm.", "wavelengths")
-            wavelengths, _ = to_nm(stored.wavelengths, stored.wavelength_unit)
-        data, notes = arrange(stored.data, stored.axes, np.size(wavelengths), colour=kind is PSFStack)
-        details = {f.name: record[f.name] for f in fields(kind) if f.name in record}
-        details["name"] = details.get("name") or source.name.split(".")[0]
-        details["notes"] = (*details.get("notes", ()), *notes)
-        return kind(data, wavelengths, **details)
+        return read_contents(
+            source, wavelengths, wavelength_unit, variable, as_psf=False, band_axis=band_axis, index=index
+        ).build(Cube)
 
 
-def read_cube(path: PathLike, wavelengths: ArrayLike | None = None) -> Cube:
-    return read_stack(path, wavelengths, Cube)
+def read_psf(
+    path: PathLike,
+    wavelengths: ArrayLike | None = None,
+    *,
+    wavelength_unit: str | None = None,
+    variable: str | None = None,
+    band_axis: int | None = None,
+    channel_axis: int | None = None,
+    index: int | None = None,
+) -> PSFStack:
+    """Open a PSF stack from any container that `read_cube` opens, with the same options.
+
+    A spare axis of length 3, or `channel_axis`, holds the colour channels of a stack that includes
+    the sensor's response. The values are not normalised, so the bands keep their throughputs.
+    """
+    axes = {"band_axis": band_axis, "channel_axis": channel_axis, "index": index}
+    with reading(path) as source:
+        return read_contents(source, wavelengths, wavelength_unit, variable, as_psf=True, **axes).build(
+            PSFStack
+        )
 
 
-def read_psf(path: PathLike, wavelengths: ArrayLike | None = None) -> PSFStack:
-    return read_stack(path, wavelengths, PSFStack)
+def read_contents(
+    path: Path,
+    wavelengths: ArrayLike | None = None,
+    wavelength_unit: str | None = None,
+    variable: str | None = None,
+    *,
+    as_psf: bool | None = None,
+    **axes: int | None,
+) -> Contents:
+    """Read a stack that may lack wavelengths. Unless `as_psf` is given, it is of the kind that was saved."""
+    container = container_of(path)
+    if container is None:
+        raise PinwheelError(
+            "It is not ENVI, TIFF, MATLAB, HDF5, NumPy, EXR or Zarr. An ENVI file needs its .hdr beside "
+            "it. For one image per band, open their folder."
+        )
+    given = None if wavelengths is None else given_wavelengths(wavelengths, wavelength_unit)
+    stored = format_module(container).read(path, Wanted(variable, None if given is None else given.size))
+    if np.dtype(stored.data.dtype).kind not in "buif" or 0 in stored.data.shape:
+        raise PinwheelError(f"It holds {stored.data.dtype} of shape {stored.data.shape}, not real images.")
+    record = _own_record(stored)
+    if as_psf is None:
+        as_psf = record.get("kind") == "PSFStack"
+    details = {**stored.details, **{key: value for key, value in record.items() if value is not None}}
+    grid, notes = given, [*record.get("notes", ()), *stored.notes]
+    if stored.wavelengths is not None and given is None:
+        unit = wavelength_unit or ("nm" if "shape" in record else None)
+        grid, unit_notes = to_nm(stored.wavelengths, stored.wavelength_unit, unit)
+        notes += unit_notes
+    data, axis_notes = arrange(
+        stored.data, stored.axes, None if grid is None else grid.size, colour=as_psf, **axes
+    )
+    if "band_widths" in stored.details and "band_widths" not in record:
+        details["band_widths"] = _widths_in_nm(stored, grid)
+    data = _as_values(data, stored, details, notes)
+    if grid is not None and is_large(data) and (np.diff(grid) < 0).any():
+        data = as_dask(data)  # Sorting the bands of a memory map would load it.
+    details |= {"name": details.get("name") or short_name(path), "notes": (*notes, *axis_notes)}
+    return Contents(data, grid, details, as_psf)
+
+
+def container_of(path: Path) -> str | None:
+    """Name the module that reads `path`, by its contents rather than its suffix."""
+    if path.is_dir():
+        return "ome_zarr" if any((path / name).is_file() for name in ZARR_MARKERS) else "band_folder"
+    start = first_bytes(path)
+    signed = next((name for name, signatures in SIGNATURES.items() if start.startswith(signatures)), None)
+    # Raw pixels can begin like anything.
+    if (signed is None or path.suffix.lower() in envi.DATA_SUFFIXES) and envi.header_of(path):
+        return "envi"
+    return signed or {".mat": "matlab", ".h5": "hdf5", ".hdf5": "hdf5"}.get(path.suffix.lower())
+
+
+def format_module(name: str) -> ModuleType:
+    """Import a format only when it is used, since their libraries are slow to load."""
+    return import_module(f".{name}", __package__)
+
+
+def given_wavelengths(wavelengths: ArrayLike, unit: str | None) -> np.ndarray:
+    try:
+        grid = np.array(wavelengths, dtype=np.float64).ravel()
+    except (TypeError, ValueError) as error:
+        raise PinwheelError(f"wavelengths= must be numbers, in nm: {error}.") from error
+    return convert(grid, unit or "nm")
+
+
+def _own_record(stored: Stored) -> dict[str, Any]:
+    """Return what still holds of Pinwheel's record: other programs crop a file and keep its metadata."""
+    record = decode_record(stored.record)
+    shape = record.get("shape", ())
+    if record and [n for n in shape if n > 1] == [n for n in stored.data.shape if n > 1]:
+        stored.data, stored.axes = stored.data.reshape(tuple(shape)), "cbyx"[-len(shape) :]
+        return record
+    return {key: record[key] for key in ("kind", "unit", "provenance") if key in record}
+
+
+def _widths_in_nm(stored: Stored, grid: np.ndarray | None) -> np.ndarray | None:
+    """Widths share the unit of the file's wavelengths, so they take the same factor."""
+    widths = np.asarray(stored.details["band_widths"], dtype=np.float64)
+    if grid is None or not np.size(stored.wavelengths) == widths.size == grid.size or not (widths > 0).all():
+        return None
+    return None if stored.wavelengths is None else np.round(widths * grid / np.ravel(stored.wavelengths), 6)
+
+
+def _as_values(data: Any, stored: Stored, details: dict[str, Any], notes: list[str]) -> Any:
+    """Apply the file's scaling, in native byte order. Only a large array stays tied to the file."""
+    scaled = np.any(stored.gain != 1) or np.any(stored.offset != 0)
+    if isinstance(data, np.ndarray):
+        if not is_large(data):
+            copy = True if isinstance(data, np.memmap) else None
+            data = np.array(data, dtype=data.dtype.newbyteorder("="), order="C", copy=copy)
+        elif scaled or not data.dtype.isnative:
+            data = as_dask(data)
+    if not scaled:
+        return data
+    precision = np.result_type(data.dtype, np.float32)
+    gain, offset = (np.reshape(term, (-1, 1, 1)).astype(precision) for term in (stored.gain, stored.offset))
+    values = data.astype(precision) * gain + offset
+    notes.append("The stored numbers were scaled to values as the file prescribes.")
+    no_data = details.pop("no_data", None)
+    return values if no_data is None else np.where(data == no_data, precision.type("nan"), values)
 
 
 def written_paths(path: PathLike) -> list[Path]:
     """Return every path that writing a cube or PSF stack to `path` replaces."""
-    if Path(path).suffix.lower() not in (".tif", ".tiff"):
-        raise PinwheelError(f"Cannot save {path}. End the name in .ome.tif.")
-    return [Path(path)]
+    target = Path(path).expanduser()
+    if target.suffix.lower() not in WRITERS:
+        raise PinwheelError(
+            f"Cannot save {target.name}. End the name in .ome.tif, .hdr (ENVI), .ome.zarr or .mat."
+        )
+    return envi.pair_to_write(target) if WRITERS[target.suffix.lower()] == "envi" else [target]
 
 
 def write_cube(path: PathLike, cube: Cube) -> None:
-    import_module(".tiff", __package__).write(written_paths(path)[0], cube)
+    """Save as OME-TIFF (.ome.tif), ENVI (.hdr), OME-Zarr (.ome.zarr) or MATLAB (.mat), by the suffix.
+
+    An existing file is replaced only once the new one is whole. A lazy cube is streamed, except to MATLAB.
+    """
+    _write(path, cube, Cube)
 
 
 def write_psf(path: PathLike, psf: PSFStack) -> None:
-    import_module(".tiff", __package__).write(written_paths(path)[0], psf)
+    """Save a PSF stack as `write_cube` saves a cube."""
+    _write(path, psf, PSFStack)
+
+
+def _write(path: PathLike, stack: Stack, kind: type) -> None:
+    if not isinstance(stack, kind):
+        raise PinwheelError(f"Expected a path and then a {kind.__name__}, not {type(stack).__name__}.")
+    if 0 in stack.data.shape:
+        raise PinwheelError(f"There is nothing to save in an array of shape {tuple(stack.data.shape)}.")
+    written_paths(path)
+    target = Path(path).expanduser()
+    format_module(WRITERS[target.suffix.lower()]).write(target, stack)

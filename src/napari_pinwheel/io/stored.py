@@ -4,12 +4,13 @@ import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields
 from math import prod
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..core import Cube, PinwheelError, PSFStack
-from .files import require_loadable
+from .files import require_loadable, require_whole
 
 Stack = Cube | PSFStack
 
@@ -38,6 +39,14 @@ class Stored:
     gain: Any = 1.0
     offset: Any = 0.0
     notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What the user said that helps a reader choose among a file's arrays."""
+
+    variable: str | None = None
+    bands: int | None = None
 
 
 def encode_record(stack: Stack) -> str:
@@ -97,9 +106,21 @@ def as_dask(array: Any, chunks: Any = None) -> Any:
     return da.from_array(source, chunks=merged, name=False, fancy=False, meta=meta)
 
 
+def is_large(array: Any) -> bool:
+    return byte_size(array) > LAZY_BYTES
+
+
 def load_or_defer(array: Any, chunks: Any = None) -> Any:
     """Return a small HDF5 or Zarr array in memory, and a large one lazily."""
-    return as_dask(array, chunks) if byte_size(array) > LAZY_BYTES else np.asarray(array[...])
+    return as_dask(array, chunks) if is_large(array) else np.asarray(array[...])
+
+
+def map_file(path: Path, dtype: Any, shape: tuple[int, ...], offset: int, order: Any = "C") -> np.ndarray:
+    """Return an uncompressed array where it lies. The map outlives the file being replaced."""
+    if min(shape, default=1) < 1 or offset < 0:
+        raise PinwheelError(f"It claims an array of shape {shape} at byte {offset}. Mend its header.")
+    require_whole(path, offset + prod(shape) * np.dtype(dtype).itemsize)
+    return np.memmap(path, dtype, "r", offset, shape, order)
 
 
 def planes(data: Any, dtype: np.dtype) -> Iterator[np.ndarray]:
@@ -110,10 +131,10 @@ def planes(data: Any, dtype: np.dtype) -> Iterator[np.ndarray]:
             yield np.ascontiguousarray(plane, dtype=dtype)
 
 
-def storable_type(dtype: Any, supported: str) -> np.dtype:
+def storable_type(dtype: Any, supported: str = "u1 i1 u2 i2 u4 i4 u8 i8 f4 f8") -> np.dtype:
     """Return the first of a format's types, such as "u1 i2 f4", that holds `dtype` without loss."""
     dtype = np.dtype(dtype)
     for candidate in map(np.dtype, supported.split()):
         if np.can_cast(dtype, candidate):
-            return candidate
+            return candidate.newbyteorder("<")
     raise PinwheelError(f"Values of type {dtype} cannot be saved. Convert them to float32.")

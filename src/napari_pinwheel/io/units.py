@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +20,20 @@ SPELLINGS = {
 }
 WAVELENGTH_UNITS = tuple(SPELLINGS)
 LABEL = re.compile(rf"(\d+(?:[.,]\d+)?)[\s_]*({SPELLINGS['nm']}|{SPELLINGS['um']})(?![a-z])", re.IGNORECASE)
+RANGE = re.compile(r"(?<![\w.,-])(\d{3,4}(?:[.,]\d+)?) ?- ?(\d{3,4}(?:[.,]\d+)?)(?= ?nm)")
+# A column, variable or attribute that holds wavelengths, with or without their unit.
+WAVELENGTH_NAME = re.compile(
+    rf"""
+    (?!.*(?:range|step|peak|domin|unit|resol|interval|start|end\b|min\b|max\b|fwhm|width|error))
+    [\W_]* (?:(?:cent\w+|band|x)[\W_]*)?
+    (?: (?:wave[\W_]?len|wellenl|longueur|longitud\ de|lunghezza|golflengte|波[长長]).*
+      | (?:w|wl|wv|wvl|wav|wave|wavel|wlen|w.length|lambda|lam|λ|cwl)s?
+        (?:[\W_]*(?:in\ )?(?:{"|".join(SPELLINGS.values())}))?
+      | {SPELLINGS["nm"]} | {SPELLINGS["um"]}
+    ) [\W_]*
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 # Optical wavelengths are below the first in micrometres, and above the second in nanometres.
 LONGEST_UM, SHORTEST_NM = 30, 100
 
@@ -31,9 +46,31 @@ def unit_in(text: str) -> str | None:
     return None
 
 
-def is_count(values: np.ndarray) -> bool:
+def is_band_numbers(values: np.ndarray) -> bool:
     """Whether the values number bands or rows, and so are not wavelengths."""
-    return bool(values[0] in (0, 1) and (np.diff(values) == 1).all())
+    return bool(values.min() < SHORTEST_NM and not (values % 1).any())
+
+
+def evident_unit(values: np.ndarray) -> str | None:
+    """Return the only unit in which the values are optical wavelengths, if there is one."""
+    if not np.isfinite(values).all() or is_band_numbers(values):
+        return None
+    for unit in ("nm", "um", "m"):
+        low, high = values.min() * NM_PER_UNIT[unit], values.max() * NM_PER_UNIT[unit]
+        # From 3000 up, they could as well be angstroms.
+        if SHORTEST_NM <= low < 3000 and high <= LONGEST_UM * 1e3:
+            return unit
+    return None
+
+
+def numbers_in(text: str) -> np.ndarray:
+    """Return the numbers of a list such as "{400, 410.5}"."""
+    return np.array(re.findall(r"[^\s,;{}\[\]()]+", text), dtype=np.float64)
+
+
+def natural_order(name: str) -> list[Any]:
+    """A sorting key that puts band2 before band10."""
+    return [float(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", name.lower()))]
 
 
 def convert(values: ArrayLike, unit: str) -> np.ndarray:
@@ -60,21 +97,19 @@ def to_nm(values: ArrayLike, stated: str | None, chosen: str | None = None) -> t
     if stated == "um" and low >= SHORTEST_NM:
         return array, [f"Wavelengths of {span} are labelled micrometres, but were read as nm."]
     if stated:
-        return convert(array, stated), [] if stated == "nm" else [
-            f"Wavelengths were converted from {stated}."
-        ]
-    for unit in ("nm", "um", "m"):
-        if SHORTEST_NM <= low * NM_PER_UNIT[unit] < 3000 and high * NM_PER_UNIT[unit] <= LONGEST_UM * 1e3:
-            return convert(array, unit), [f"Wavelengths of {span} have no unit, and were read as {unit}."]
+        notes = [] if stated == "nm" else [f"Wavelengths were converted from {stated}."]
+        return convert(array, stated), notes
+    if unit := evident_unit(array):
+        return convert(array, unit), [f"The wavelengths have no unit, and were read as {unit}."]
+    choices = ", ".join(WAVELENGTH_UNITS)
     raise MissingInputError(
-        f"Its wavelengths, {span}, have no unit. Pass wavelength_unit=, one of {', '.join(WAVELENGTH_UNITS)}.",
-        "wavelength_unit",
+        f"Its wavelengths, {span}, have no unit. Pass wavelength_unit=, one of {choices}.", "wavelength_unit"
     )
 
 
 def label_wavelengths(labels: Sequence[str]) -> tuple[np.ndarray | None, str | None]:
     """Return the wavelengths and unit in labels such as "550 nm", "cube_0.55um" or "550"."""
-    found = [LABEL.findall(label) for label in labels]
+    found = [LABEL.findall(RANGE.sub(_middle, label)) for label in labels]
     if labels and all(found):
         # A label may hold other lengths, such as a bandwidth, so take the one that tells the bands apart.
         for matches in zip(*found, strict=False):
@@ -87,3 +122,7 @@ def label_wavelengths(labels: Sequence[str]) -> tuple[np.ndarray | None, str | N
         if values.min() >= SHORTEST_NM or (values % 1).any():
             return values, None
     return None, None
+
+
+def _middle(span: re.Match[str]) -> str:
+    return str(sum(float(end.replace(",", ".")) for end in span.groups()) / 2)

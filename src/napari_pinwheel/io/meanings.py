@@ -1,0 +1,169 @@
+"""What a file's curves mean: which are measurements, which are in percent, and what to call them."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..core import Spectrum
+
+# "18%" in a name describes the sample, and is not its unit.
+PERCENT = re.compile(r"(?<![\d.])(?<!\d )%|\bper ?cent|\bpct\b", re.IGNORECASE)
+FRACTIONS = {
+    "reflectance": re.compile(r"(?i)(?<![a-z])(refle[ckx]|réflec|refl\b)|^%R$|: %R$"),
+    "transmittance": re.compile(r"(?i)(?<![a-z])transmi|^%T$|: %T$"),
+}
+RESULT = re.compile(r"(?i)reflect|transmi|absorb|irradiance|processed|tgt\W*/\W*ref")
+CALIBRATION = re.compile(
+    r"(?i)(?:(?:white|dark|raw)[\W_]*)?(?:dark|ref|reference|background|baseline|blank|calibration)\.?"
+    r"(?:[\W_]*(?:spectrum|current|counts?|signal|scan|radiance))?(?:\s*\(.*\))?|.*\(ref\w*\.?\)(?<!ance\))"
+)
+RAW = re.compile(r"(?i)sample|scope|target|raw|signal|counts|.*\(target\)")
+PHOTOMETRY = re.compile(r"(?i)(il)?luminance|lux|lv|cct|temp\w*|.*\btime\b.*")
+JAZ_NAMES = {"D": "Dark", "R": "Reference", "S": "Sample", "P": "Processed"}
+SPREAD = re.compile(r"(?i)(?:(.*?)[\s_]*[\s_(])?(?:std|sd|std?\.? ?dev\w*|standard deviation)\)?")
+BRACKETED_UNIT = re.compile(r"(.*?)\s*\[([^\[\]]*)\]", re.DOTALL)
+FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
+
+
+@dataclass
+class Curve:
+    """A spectrum as the file has it.
+
+    Attributes:
+        quantity: What the file says of all its values, such as "Reflectance (percent)".
+        group: The same for curves that share a block of the table.
+        prefix: What sets its name apart from those on a workbook's other pages.
+    """
+
+    spectrum: Spectrum
+    quantity: str = ""
+    group: int = 0
+    auxiliary: bool = False
+    prefix: str = ""
+
+
+def spreadsheet_text(text: str) -> str:
+    """Return text that a spreadsheet will not run as a formula."""
+    return f"'{text}" if FORMULA_START.match(text) else text
+
+
+def interpret(curves: list[Curve], percent: bool | None, default_name: str) -> list[Curve]:
+    """Return the curves with their units, as fractions where they were percent, measurements first."""
+    groups: dict[int, list[Curve]] = defaultdict(list)
+    for curve in curves:
+        _split_heading(curve.spectrum)
+        groups[curve.group].append(curve)
+    curves = []
+    for group in groups.values():
+        group = _attach_spreads(group)
+        _mark_auxiliary(group)
+        _to_fractions(group, percent)
+        curves += group
+    for curve in curves:
+        curve.spectrum.name = (curve.prefix + curve.spectrum.name).removesuffix(": ")
+    _mark_coarse_copies(curves)
+    curves.sort(key=lambda curve: curve.auxiliary)
+    _make_names_unique([curve.spectrum for curve in curves], default_name)
+    if others := [curve.spectrum.name for curve in curves if curve.auxiliary]:
+        first = curves[0].spectrum
+        first.notes += (f"{first.name!r} was taken as the measurement, ahead of {', '.join(others[:8])}.",)
+    return curves
+
+
+def _split_heading(spectrum: Spectrum) -> None:
+    name = (
+        spectrum.name[1:]
+        if spectrum.name[:1] == "'" and FORMULA_START.match(spectrum.name)
+        else spectrum.name
+    )
+    parts = None if spectrum.unit else BRACKETED_UNIT.fullmatch(name)
+    spectrum.name, spectrum.unit = parts.groups() if parts else (name, spectrum.unit)
+
+
+def _attach_spreads(group: list[Curve]) -> list[Curve]:
+    """A column such as "leaf (std)" is the spread of the one before it."""
+    kept: list[Curve] = []
+    for curve in group:
+        spread, before = SPREAD.fullmatch(curve.spectrum.name), kept[-1].spectrum if kept else None
+        is_its_spread = spread and before and before.std is None and before.name.startswith(spread[1] or "")
+        if before and is_its_spread and np.array_equal(before.wavelengths, curve.spectrum.wavelengths):
+            before.std = curve.spectrum.values
+        else:
+            kept.append(curve)
+    return kept
+
+
+def _mark_auxiliary(group: list[Curve]) -> None:
+    """Only whole names count, so that patches called "dark skin" or "white" keep their places."""
+    spectra = [curve.spectrum for curve in group]
+    if {"S", "P"} <= {spectrum.name for spectrum in spectra} <= set(JAZ_NAMES):
+        for spectrum in spectra:
+            spectrum.name = JAZ_NAMES[spectrum.name]
+    has_dark = any(spectrum.name.lower() == "dark" for spectrum in spectra)
+    flags = [
+        bool(CALIBRATION.fullmatch(s.name) or (has_dark and s.name.lower() == "white"))
+        or bool(PHOTOMETRY.fullmatch(s.name) and np.ptp(s.values) == 0)
+        for s in spectra
+    ]
+    results = [not flag and bool(RESULT.search(s.name)) for s, flag in zip(spectra, flags, strict=True)]
+    if any(results):
+        flags = [
+            f or (not r and bool(RAW.fullmatch(s.name)))
+            for s, f, r in zip(spectra, flags, results, strict=True)
+        ]
+    if not all(flags):
+        for curve, flag in zip(group, flags, strict=True):
+            curve.auxiliary |= flag
+
+
+def _to_fractions(group: list[Curve], percent: bool | None) -> None:
+    # Judged together, or a black patch in percent would pass for a fraction.
+    measured = [curve.spectrum.values for curve in group if not curve.auxiliary]
+    level = max((np.percentile(v[np.isfinite(v)], 75) for v in measured if np.isfinite(v).any()), default=0)
+    looks_like_percent = 2 < level < 150
+    for curve in group:
+        spectrum = curve.spectrum
+        shared = "" if curve.auxiliary else curve.quantity
+        words = [spectrum.name, spectrum.unit, shared]
+        kind = next((kind for kind, pattern in FRACTIONS.items() if any(map(pattern.search, words))), "")
+        is_stated = any(map(PERCENT.search, words))
+        # A unit of its own, as Pinwheel writes one, is taken at its word.
+        is_inferred = bool(kind) and looks_like_percent and not spectrum.unit
+        if percent is not False and (is_stated or (not curve.auxiliary and (percent or is_inferred))):
+            spread = None if spectrum.std is None else spectrum.std / 100
+            reason = "are in percent" if is_stated or percent else f"are too large for {kind}, so are percent"
+            notes = (*spectrum.notes, f"The file's values {reason}. They were divided by 100.")
+            name = re.sub(r"\s*(\(%\)|(?<!\d )(?<!\d)%)$", "", spectrum.name)
+            curve.spectrum = replace(
+                spectrum,
+                values=spectrum.values / 100,
+                std=spread,
+                name=name,
+                unit=kind or "fraction",
+                notes=notes,
+            )
+            continue
+        spectrum.unit = spectrum.unit or ("%" if is_stated else kind or shared)
+        if percent is None and looks_like_percent and not spectrum.unit and not curve.auxiliary:
+            spectrum.notes += ("The values have no unit and were left as they are. They may be percent.",)
+
+
+def _mark_coarse_copies(curves: list[Curve]) -> None:
+    """Some meters list one measurement twice, at 5 nm and at 1 nm."""
+    finest: dict[tuple[str, float, float], int] = defaultdict(int)
+    keys = [(c.spectrum.name, c.spectrum.wavelengths[0], c.spectrum.wavelengths[-1]) for c in curves]
+    for key, curve in zip(keys, curves, strict=True):
+        finest[key] = max(finest[key], len(curve.spectrum.values))
+    for key, curve in zip(keys, curves, strict=True):
+        if 1.5 * len(curve.spectrum.values) < finest[key]:
+            curve.auxiliary, curve.spectrum.name = True, f"{curve.spectrum.name} coarser copy".strip()
+
+
+def _make_names_unique(spectra: list[Spectrum], default_name: str) -> None:
+    names = [spectrum.name or default_name for spectrum in spectra]
+    totals, seen = Counter(names), Counter[str]()
+    for spectrum, name in zip(spectra, names, strict=True):
+        seen[name] += 1
+        spectrum.name = f"{name} {seen[name]}" if totals[name] > 1 else name

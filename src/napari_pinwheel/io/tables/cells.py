@@ -1,0 +1,115 @@
+"""Text cells as numbers, however the locale spells them."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...core import MissingInputError, PinwheelError
+
+MAX_CELLS = 2 * 10**7
+MISSING = re.compile(
+    r"|[-\u2013\u2014?*.]+|[+-]?(nan|inf\w*|∞|1\.#\w+)|n[./]?[ad]\.?|null|none|#[\w/]+[!?]?", re.IGNORECASE
+)
+# 1,234 or 1.234: the mark may be decimal, or may group thousands.
+EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,'\u2019\xa0\u202f ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d*)?")
+SENTINELS = (-9999, -99999)
+
+
+@dataclass
+class Sheet:
+    """Rows of text. `separator` is empty for a page of a workbook, which has a `title`."""
+
+    rows: list[list[str]]
+    separator: str
+    title: str = ""
+
+
+@dataclass
+class Grid:
+    """A sheet without its empty rows, as arrays of equal shape.
+
+    Attributes:
+        text: Each cell as written.
+        values: Its number, or NaN.
+        wordy: Whether it is neither a number nor a mark for missing data.
+        lines: The line of the file that each row came from, or each column when `across`.
+    """
+
+    text: np.ndarray
+    values: np.ndarray
+    wordy: np.ndarray
+    lines: np.ndarray
+    across: bool = False
+
+    def transposed(self) -> "Grid":
+        return replace(
+            self, text=self.text.T, values=self.values.T, wordy=self.wordy.T, across=not self.across
+        )
+
+    def place(self, row: int, column: int) -> str:
+        row, column = (column, row) if self.across else (row, column)
+        return f"line {self.lines[row]}, column {column + 1}"
+
+
+def parse_number(cell: str, decimal: str) -> float | None:
+    """Return the cell's number. `decimal` settles only those that could be read either way."""
+    cell = cell.replace("\u2212", "-").removesuffix("%").rstrip()
+    if (grouped := GROUPED.fullmatch(cell)) and not (grouped[1] == decimal and EITHER_WAY.fullmatch(cell)):
+        cell = cell.replace(grouped[1], "")
+    try:
+        return None if "_" in cell or cell.endswith(",") else float(cell.replace(",", "."))
+    except ValueError:
+        return None
+
+
+def to_grid(sheet: Sheet, decimal: str | None) -> Grid:
+    stripped = ([cell.strip() for cell in row] for row in sheet.rows)
+    numbered = [(line, row) for line, row in enumerate(stripped, 1) if any(row)]
+    shape = len(numbered), max((len(row) for _, row in numbered), default=0)
+    if shape[0] * shape[1] > MAX_CELLS:
+        raise PinwheelError(
+            f"It spans {shape[0]} x {shape[1]} cells, over the limit of {MAX_CELLS:,}. Split it."
+        )
+    decimal = decimal or _decimal_mark([row for _, row in numbered], sheet.separator)
+    text, values, wordy = (
+        np.full(shape, "", dtype=object),
+        np.full(shape, np.nan),
+        np.zeros(shape, dtype=bool),
+    )
+    for index, (_, row) in enumerate(numbered):
+        text[index, : len(row)] = row
+        if decimal == "." and "_" not in "".join(row):
+            with suppress(ValueError):
+                values[index, : len(row)] = list(map(float, row))
+                continue
+        for column, cell in enumerate(row):
+            if cell and (number := parse_number(cell, decimal)) is not None:
+                values[index, column] = number
+            elif cell:
+                wordy[index, column] = not MISSING.fullmatch(cell)
+    values[(np.abs(values) > 1e30) | np.isin(values, SENTINELS)] = np.nan
+    return Grid(text, values, wordy, np.array([line for line, _ in numbered]))
+
+
+def _decimal_mark(rows: list[list[str]], separator: str) -> str:
+    """Let the numbers that can be read only one way decide for those that cannot."""
+    if not any("," in "".join(row) for row in rows):
+        return "."
+    numbers = [cell for row in rows for cell in row if parse_number(cell, ".") is not None]
+    doubtful = [cell for cell in numbers if EITHER_WAY.fullmatch(cell)]
+    marks = [re.findall(r"[.,]", cell) for cell in numbers if not EITHER_WAY.fullmatch(cell)]
+    votes = [found[-1] for found in marks if found and found.count(found[-1]) == 1]
+    if votes:
+        return max(".,", key=votes.count)
+    commas = [cell for cell in doubtful if "," in cell]
+    if not commas:
+        return "."
+    if separator == ";" or len(commas) == len(numbers):
+        return ","
+    raise MissingInputError(
+        f"The comma in {commas[0]!r} could be decimal or group thousands. Pass decimal=',' or decimal='.'.",
+        "decimal",
+    )

@@ -1,0 +1,213 @@
+"""A table's columns as named curves."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core import MissingInputError, PinwheelError, Spectrum
+from ..meanings import Curve
+from ..units import is_band_numbers, to_nm, unit_in
+from .cells import Grid, Sheet, to_grid
+from .layout import NOT_WAVELENGTHS, Axis, Block, axis_in, find_axis, is_heading, require_undamaged
+from .sweeps import in_order, split_sweeps
+
+AXIS_UNITS = r"(?im)^\W*{}[\W_]*(?:axis)?[\W_]*units?\b[\s:=]*(.+)"
+DECLARED_ROWS = re.compile(r"(?im)^\W*(?:number of (?:x values|pixels in \w* ?spectrum)|npoints)\W+(\d+)")
+NAME_KEY = re.compile(r"(?i)[\W_]*((sample|data|spectrum|patch|colou?r)[\W_]*)?(name|label|title)s?\W*")
+# SVC and GER files name no columns.
+SVC_START = re.compile(r"(?m)^data=\s*\Z")
+SVC_NAMES = ["Reference", "Target", "Reflectance [%]"]
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    wavelengths: np.ndarray | None = None
+    wavelength_unit: str | None = None
+    layout: str | None = None
+    decimal: str | None = None
+
+
+def read_sheet(sheet: Sheet, options: TableOptions) -> list[Curve]:
+    """Return the sheet's curves, or none if it has no wavelengths."""
+    grid = to_grid(sheet, options.decimal)
+    if options.wavelengths is not None:
+        return _bare_curves(grid, options.wavelengths)
+    axis = find_axis(grid, options.layout) if grid.values.size else None
+    if axis is None:
+        return []
+    above = grid.text[: axis.column if axis.grid.across else axis.blocks[0].rows[0]]
+    preamble = "\n".join(" ".join(filter(None, row)) for row in above)
+    curves = []
+    for each, columns in _column_groups(axis):
+        for block in each.blocks:
+            require_undamaged(each, block)
+            if sheet.separator == "," and not axis.grid.across:
+                _require_unsplit(each, block)
+            curves += _block_curves(each, block, columns, preamble, options.wavelength_unit)
+    return curves
+
+
+def _column_groups(axis: Axis) -> list[tuple[Axis, list[int]]]:
+    """Give each column to the nearest column of wavelengths on its left, as some tables have several."""
+    grid, main = axis.grid, max(axis.blocks, key=lambda block: len(block.rows))
+    axes, skipped = {axis.column: axis}, set()
+    is_copy = (grid.text[main.rows] == grid.text[main.rows, axis.column, None]).all(axis=0)
+    for column in range(axis.column + 1, grid.text.shape[1]):
+        heading = "" if main.heading is None else grid.text[main.heading, column]
+        if re.search(r"(?i)wave ?number", heading):
+            skipped.add(column)
+        elif (is_copy[column] or is_heading(heading)) and (other := axis_in(grid, column)):
+            axes[column] = other
+    groups: dict[int, list[int]] = {column: [] for column in axes}
+    owner = axis.column
+    for column in range(axis.column if grid.across else 0, grid.text.shape[1]):
+        if column in axes:
+            owner = column
+        elif column not in skipped:
+            groups[owner].append(column)
+    return [(axes[column], columns) for column, columns in groups.items()]
+
+
+def _require_unsplit(axis: Axis, block: Block) -> None:
+    """Decimal commas between comma separators split each number in two."""
+    if block.heading is None:
+        return
+    names, cells = axis.grid.text[block.heading], axis.grid.text[block.rows]
+    widths = (cells != "").cumsum(axis=1).argmax(axis=1)
+    named = np.flatnonzero(names != "")[-1]
+    is_ragged = len(set(widths.tolist())) > 1 and 2 * np.count_nonzero(widths == named) > len(widths)
+    if named > axis.column and widths.max() > named and (is_ragged or "." not in "".join(cells.flat)):
+        row = block.rows[widths.argmax()]
+        if np.isfinite(axis.grid.values[row, widths.max()]):
+            raise PinwheelError(
+                f"Line {axis.grid.lines[row]} has more values than the header has names. If its numbers "
+                "contain commas, save it with semicolons between the fields."
+            )
+
+
+def _block_curves(
+    axis: Axis, block: Block, columns: list[int], preamble: str, unit: str | None
+) -> list[Curve]:
+    grid = axis.grid
+    header = _header_rows(axis, block)
+    columns = [column for column in columns if _holds_values(axis, block, column, header)]
+    if not columns:
+        return []
+    names = _names(axis, block, columns, header, preamble)
+    own_words = " ".join([block.label, *grid.text[header, axis.column]])
+    stated = unit_in(own_words) or unit_in(_axis_units("x", preamble))
+    wavelengths, notes = to_nm(block.wavelengths, stated, unit)
+    if (declared := DECLARED_ROWS.search(preamble)) and int(declared[1]) > len(block.rows):
+        notes.append(f"The file may be truncated: expected {declared[1]} rows, but it has {len(block.rows)}.")
+    following = block.rows[-1] + 1
+    if following < len(grid.text) and not grid.across and np.isfinite(grid.values[following, columns]).all():
+        notes.append(f"Line {grid.lines[following]} has no wavelength, and was left out.")
+    sweeps, curves = split_sweeps(wavelengths), []
+    for sweep in sweeps:
+        rows = block.rows[sweep]
+        ordered, values, order_notes = in_order(wavelengths[sweep], grid.values[np.ix_(rows, columns)])
+        # In a long table, a column of text says which spectrum a row belongs to.
+        tags = [cells[0] for cells in grid.text[rows].T[grid.wordy[rows].all(axis=0)] if len(set(cells)) == 1]
+        for column, name, curve in zip(columns, names, values.T, strict=True):
+            gaps = np.count_nonzero(np.isnan(curve))
+            if gaps == len(curve):
+                continue
+            if len(sweeps) > 1 and tags:
+                name = tags[0] if len(columns) == 1 else f"{tags[0]} {name}"
+            gap_notes = [f"{gaps} of {len(curve)} values are missing."] if gaps else []
+            spectrum = Spectrum(curve, ordered, name=name, notes=(*notes, *order_notes, *gap_notes))
+            in_percent = any(cell.endswith("%") for cell in grid.text[rows[:3], column])
+            quantity = "%" if in_percent else _axis_units("y", preamble)
+            curves.append(Curve(spectrum, quantity, group=int(rows[0])))
+    return curves
+
+
+def _axis_units(axis: str, preamble: str) -> str:
+    """Return what follows "X Units:" or "YAxisUnit" above the table."""
+    found = re.search(AXIS_UNITS.format(axis), preamble)
+    return found[1].strip() if found else ""
+
+
+def _header_rows(axis: Axis, block: Block) -> list[int]:
+    """Return the rows that name the columns: the names, then perhaps their units."""
+    grid, first = axis.grid, int(block.rows[0])
+    if grid.across:
+        rows = [row for row in range(first) if (grid.text[row, axis.column + 1 :] != "").any()]
+        keyed = [row for row in rows if NAME_KEY.fullmatch(grid.text[row, axis.column])]
+        wordy = [row for row in rows if grid.wordy[row, axis.column + 1 :].any()]
+        return (keyed or wordy or rows)[:1] or ([] if block.heading is None else [block.heading])
+    if block.heading is not None:
+        below = range(block.heading + 1, first)
+        return [block.heading, *(row for row in below if not np.isfinite(grid.values[row]).any())][:2]
+    if first == 0:
+        return []
+    filled, cells = np.isfinite(grid.values[first]), grid.text[first - 1]
+    filled[axis.column] = False
+    # Otherwise it is the last of the instrument's settings, or a title that happens to fit.
+    is_setting = re.search(r"[:=]|^>>|^\[", cells[axis.column]) or (
+        (filled.sum() < 2 or block.label) and not (grid.wordy[first - 1, filled].all())
+    )
+    fits = (cells[filled] != "").all() and not (cells[grid.text[first] == ""] != "").any()
+    return [first - 1] if fits and not is_setting else []
+
+
+def _holds_values(axis: Axis, block: Block, column: int, header: list[int]) -> bool:
+    grid = axis.grid
+    values, wordy = grid.values[block.rows, column], grid.wordy[block.rows, column]
+    count = np.count_nonzero(np.isfinite(values))
+    if count <= wordy.sum() or (grid.across and count < min(3, len(values))):
+        return False
+    if wordy.any():
+        row = block.rows[wordy.argmax()]
+        raise PinwheelError(
+            f"The value at {grid.place(row, column)} is {grid.text[row, column]!r}, not a number. "
+            "Correct it or leave it empty."
+        )
+    name = grid.text[header[0], column] if header else ""
+    is_counter = len(values) > 1 and bool((np.diff(values) == 1).all())
+    is_counter &= (column < axis.column and is_band_numbers(values)) or bool(NOT_WAVELENGTHS.fullmatch(name))
+    return not is_counter and not re.fullmatch(r"(?i)\W*(pixel|index|id)\W*", name)
+
+
+def _names(axis: Axis, block: Block, columns: list[int], header: list[int], preamble: str) -> list[str]:
+    grid = axis.grid
+    if SVC_START.search(preamble) and len(columns) == len(SVC_NAMES):
+        return SVC_NAMES
+    if not header:
+        return [""] * len(columns)
+    names = grid.text[header[0], columns].tolist()
+    if not grid.across and len(header) > 1:
+        units = [re.sub(r"^[(\[](.*)[)\]]$", r"\1", unit) for unit in grid.text[header[1], columns]]
+        names = [f"{name} [{unit}]" if unit else name for name, unit in zip(names, units, strict=True)]
+    if not grid.across and Counter(grid.text[header[0]])[grid.text[header[0], columns[0]]] > 1:
+        # Every column has the same quantity, so the samples are named further up.
+        keyed = [row for row in range(header[0]) if NAME_KEY.fullmatch(grid.text[row, 0])]
+        for row in keyed[:1] or range(header[0])[-1:]:
+            titles = [grid.text[row, c] or ("" if keyed else grid.text[row, axis.column]) for c in columns]
+            names = [f"{title}: {name}" if title else name for title, name in zip(titles, names, strict=True)]
+    return names
+
+
+def _bare_curves(grid: Grid, wavelengths: np.ndarray) -> list[Curve]:
+    """Read a table of values alone, one row or column for each of the given wavelengths."""
+    is_number = np.isfinite(grid.values)
+    rows = np.flatnonzero(is_number.any(axis=1))
+    columns = np.flatnonzero(is_number.any(axis=0))
+    values = grid.values[np.ix_(rows, columns)]
+    if len(wavelengths) not in values.shape:
+        raise MissingInputError(
+            f"It has {len(rows)} rows of {len(columns)} numbers, but {len(wavelengths)} wavelengths. "
+            "Give one for each row or column.",
+            "wavelengths",
+        )
+    is_down = len(rows) == len(wavelengths)
+    first = rows[0] if is_down else columns[0]
+    text = grid.text[:, columns] if is_down else grid.text[rows].T
+    names = text[first - 1] if first else [""] * text.shape[1]
+    return [
+        Curve(Spectrum(curve, wavelengths, name=name))
+        for name, curve in zip(names, values.T if is_down else values, strict=True)
+        if not is_heading(name) and not np.array_equal(curve, wavelengths)
+    ]

@@ -1,0 +1,109 @@
+"""Delimited text, CGATS and Excel workbooks as rows of text cells."""
+
+import csv
+import re
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from ...core import PinwheelError
+from ..files import MAX_TEXT_BYTES
+from .cells import Sheet, parse_number
+
+QUOTED = re.compile(r'"[^"]*"')
+# A heading that a spreadsheet wrapped onto a second line.
+WRAPPED = re.compile(r'(?<![^,;\t\n])"[^"\n]+\n[^"\n]+"(?![^,;\t\n])')
+# Words, with any bracketed unit that follows them.
+WORD = re.compile(r'"([^"]*)"|([^ \t]+(?: [(\[][^\d ]\S*[)\]])?)')
+CGATS = re.compile(r"(.*?)\bBEGIN_DATA_FORMAT\b(.*?)\bEND_DATA_FORMAT\b.*?\bBEGIN_DATA\b(.*)", re.DOTALL)
+SAMPLED_LINES = 200
+
+
+def text_sheet(text: str) -> Sheet:
+    text = text.replace("\0", "").replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
+    if "(X++(Y..Y))" in text:
+        raise PinwheelError("It is packed JCAMP-DX. Export it as two columns.")
+    if "BEGIN_DATA_FORMAT" in text and (parts := CGATS.match(text)):
+        return _cgats_sheet(*parts.groups())
+    if '"' in text:
+        text = WRAPPED.sub(lambda cell: cell[0].replace("\n", " "), text)
+    lines = text.split("\n")
+    separator = _separator(lines)
+    return Sheet([_split(line, separator) for line in lines], separator)
+
+
+def _split(line: str, separator: str) -> list[str]:
+    if separator == " ":
+        if not re.search(r'["(\[\xa0\u202f]', line):
+            return line.split()
+        return [quoted or word for quoted, word in WORD.findall(line)]
+    if '"' in line:
+        # One line at a time, so that a stray quote in a title cannot swallow the table.
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return line.split(separator)
+
+
+def _separator(lines: list[str]) -> str:
+    """Choose by the lines that are mostly digits, since titles are punctuated as their writer pleased."""
+    sample = [line[:2000] for line in lines[:: len(lines) // SAMPLED_LINES + 1]]
+    weighed = [(line, sum(map(str.isdigit, line))) for line in sample if re.search(r"\S[\s,;|]+\S", line)]
+    weighed = [pair for pair in weighed if pair[1] > sum(map(str.isalpha, pair[0]))] or weighed
+    total = sum(digits for _, digits in weighed)
+    # In "400,\t0.5" the tab is only padding.
+    unquoted = [(QUOTED.sub("", line.strip()).replace(",\t", ","), digits) for line, digits in weighed]
+    for separator in ";\t|":
+        if 2 * sum(digits for line, digits in unquoted if separator in line) > total:
+            return separator
+
+    def fit(separator: str) -> int:
+        cells = [cell for line, _ in weighed for cell in _split(line, separator) if re.search(r"\d", cell)]
+        return sum(-1 if parse_number(cell.strip(), ".") is None else 1 for cell in cells)
+
+    return max(", ", key=fit)
+
+
+def _cgats_sheet(header: str, names: str, data: str) -> Sheet:
+    """CGATS lists its fields apart from its rows, and either may wrap over lines."""
+
+    def words(text: str) -> list[str]:
+        uncommented = re.sub(r"(?m)^\s*#.*", "", text)
+        return [quoted or word for quoted, word in re.findall(r'"([^"]*)"|(\S+)', uncommented)]
+
+    fields = words(names)
+    data, end, _ = data.partition("END_DATA")
+    if not end:
+        raise PinwheelError("It is truncated: expected END_DATA after its last row. Export it again.")
+    cells = words(data)
+    rows = [
+        [cell.strip().strip('"') for cell in line.strip().split("\t")] for line in data.strip().split("\n")
+    ]
+    if any(len(row) != len(fields) for row in rows):
+        if not fields or len(cells) % len(fields):
+            raise PinwheelError(
+                f"It names {len(fields)} fields, but has {len(cells)} values. Export it again."
+            )
+        rows = [cells[start : start + len(fields)] for start in range(0, len(cells), len(fields))]
+    is_light = re.search(r'(?i)^\s*SPECT\b|emissi|ambient|"display"', header)
+    preamble = [[line] for line in header.split("\n")] + [[] if is_light else ["Y units: reflectance"]]
+    return Sheet([*preamble, fields, *rows], "\t")
+
+
+def workbook_sheets(path: Path) -> list[Sheet]:
+    import openpyxl
+
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > 4 * MAX_TEXT_BYTES:
+            raise PinwheelError(f"It unpacks to over the {4 * MAX_TEXT_BYTES // 2**20} MiB limit. Split it.")
+    with path.open("rb") as file:
+        book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+        sheets = []
+        for page in book.worksheets:
+            page.reset_dimensions()  # The stated size is often wrong.
+            sheets.append(Sheet([[_cell_text(cell) for cell in row] for row in page.rows], "", page.title))
+    return sheets
+
+
+def _cell_text(cell: Any) -> str:
+    if isinstance(cell.value, int | float) and "%" in re.sub(r'"[^"]*"|\\.', "", cell.number_format or ""):
+        return f"{cell.value * 100:.15g}%"
+    return "" if cell.value is None else str(cell.value)

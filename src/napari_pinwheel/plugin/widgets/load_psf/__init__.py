@@ -1,0 +1,3 @@
+from .widget import LoadPSFWidget
+
+__all__ = ["LoadPSFWidget"]

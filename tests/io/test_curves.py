@@ -1,0 +1,279 @@
+"""Spectra and responses, laid out as instruments and people save them."""
+
+import json
+import struct
+
+import numpy as np
+import openpyxl
+import pytest
+import scipy.io
+import spectral
+
+import napari_pinwheel as pw
+
+NM = [400, 450, 500, 550, 600]
+VALUES = [0.125, 0.25, 0.5, 0.375, 0.0625]
+
+
+def rows(pattern, order=1):
+    cells = [
+        {"nm": nm, "um": nm / 1000, "v": v, "pc": 100 * v, "n": n}
+        for n, (nm, v) in enumerate(zip(NM, VALUES, strict=True))
+    ]
+    return "".join(pattern.format(**cell) for cell in cells[::order])
+
+
+def commas(text):
+    return text.replace(".", ",")
+
+
+TABLES = {
+    "bare": rows("{nm} {v}\n"),
+    "bare across": rows("{nm} ") + "\n" + rows("{v} "),
+    "bare micrometres": rows("{um}\t{v}\r"),
+    "title and footer": 'Leaf, "north; 12 May\n\nWellenlänge;Blatt\n'
+    + commas(rows("{nm};{v}\n"))
+    + "Mean;0,3\n",
+    "quoted commas": "wavelength,a\n" + commas(rows('{nm},"{v}"\n')),
+    "spaces and commas": commas(rows("  {nm:.2f}   {v}\n")),
+    "wrapped heading": '"Wavelength\n(µm)",a\n' + rows("{um},{v}\n"),
+    "wavelengths last": "a,nm\n" + rows("{v},{nm}\n"),
+    "row numbers": ",wl,a\n" + rows("{n},{nm},{v}\n"),
+    "shuffled": "nm,a\n500,.5\n400,.125\n600,.0625\n450,.25\n550,.375\n",
+    "one row out of place": "nm,a\n400,.125\n500,.5\n550,.375\n600,.0625\n450,.25\n",
+    "remark inside": "nm,a\n400,.125\n450,.25\n# lamp changed\n500,.5\n550,.375\n600,.0625\n",
+    "percent cells": "nm,a\n" + rows("{nm},{pc}%\n"),
+    "percent unmarked": "Wavelength (nm) Reflectance\n" + rows("{nm} {pc}\n"),
+    "labelled nm in error": "Wavelength (nm),a\n" + rows("{um},{v}\n"),
+    "wavenumbers": "Wavenumber (cm-1),a\n"
+    + "".join(f"{1e7 / nm},{v}\n" for nm, v in zip(NM, VALUES, strict=True)),
+    "range above": "Range,380,780\nGain,1,2\n" + rows("{nm},{v},1\n"),
+    "white and dark first": "lambda,White,Dark,leaf\n" + rows("{nm},900,3,{v}\n"),
+    "pixels": "Pixel,Wavelength,Wavenumber,Raw,Dark,Processed\n" + rows("10{n},{nm},{n}00,77,3,{v}\n"),
+    "ocean": "Date: 1 May 2020\n>>>>>Begin<<<<<\n" + commas(rows("{nm:.3f}\t{v:.4E}\n")) + ">>>>>End<<<<<\n",
+    "jaz": ">>>>>Begin<<<<<\nW\tD\tR\tS\tP\n" + rows("{nm}\t1\t90\t40\t{v}\n") + ">>>>>Cal\n" + "5e-05\n" * 5,
+    "avantes": "name: 08U1\0\0\0\nWave ;Dark;Ref;Sample;Transmittance\n[nm];[counts];[counts];[counts];[%]\n\n"
+    + commas(rows("{nm:.2f};3.40;6429.1;124.99;{pc}\n")),
+    "photo research": "00000,0,5.56e+002,1.8e-01,5.1e+01\n" + rows("{nm},{v:.3e}\n"),
+    "jeti": "Name;a;b\nLv [cd/sqm];12,5;13\nDominant Wavelength [nm];580;590\n\nWavelength [nm]"
+    + ";Le [W/(sr*sqm*nm)]" * 2
+    + "\n"
+    + commas(rows("{nm};{v};1\n")),
+    "konica minolta": "Data No.,Data Name,L*(D65),"
+    + rows("{nm}nm,")
+    + "dE\n"
+    + "".join(f"{n},tile {n},{50 + n}," + rows("{pc}%,") + "0.3\n" for n in (101, 102, 103)),
+    "konica minolta down": "Lv,120.5\nx,0.31\nSpectral Data\n" + rows("{nm}[nm],{v}\n"),
+    "thorlabs": "[SpectrumHeader]\n#XAxisUnit;nm_air\n#YAxisUnit;intensity\n#Average;1\n[Data]\n"
+    + rows("{nm:.9e};{v:.9e}\n")
+    + "[EndOfFile]\n",
+    "asd text": "xmin = 350 xmax= 2500\nGain  E-4\nTemp (C)  0.0\n\nWavelength\tleaf.asd\n"
+    + rows("{nm}\t {v} \n"),
+    "spectral evolution": "Wavelength Range: 350,2500\nData:\nWvl\tRad. (Ref.)\tRad. (Target)\tTgt./Ref. %\n"
+    + rows(" {nm}\t2.2E+000\t5.4E-001\t{pc}\n"),
+    "svc": "scan coadds= 28, 170, 205\ndata= \n" + rows("{nm}  1323.43  104.22  {pc}\n"),
+    "ecostress": "X Units: Wavelength (micrometers)\nY Units:Reflectance (percent)\n\n"
+    + rows("{um}\t {pc}\n", -1),
+    "sekonic": "Peak Wavelength [nm],608\nCRI R1,87\nCRI R2,94\n\n"
+    + rows("Spectral Data {nm}[nm],9\n", 4)
+    + "\n"
+    + rows("Spectral Data {nm}[nm],{v}\n")
+    + "\nbin1,0.5,0.2\n",
+    "uprtek": "LambdaP\t456\nR14\t97\nR15\t88\n" + rows("{nm}nm\t{v}\n"),
+    "cgats": "CTI3\nBEGIN_DATA_FORMAT\nSAMPLE_ID SAMPLE_NAME\nXYZ_X "
+    + rows("SPEC_{nm} ")
+    + '\nEND_DATA_FORMAT\nNUMBER_OF_SETS 1\nBEGIN_DATA\n1 "dark skin" 11.2 '
+    + rows("{pc} ")
+    + "\nEND_DATA\n",
+    "tm-27": '<?xml version="1.0"?><IESTM2714 xmlns="iestm2714"><SpectralDistribution>'
+    + rows('<SpectralData wavelength="{nm}">{v}</SpectralData>')
+    + "</SpectralDistribution></IESTM2714>",
+    "scores": "name,cube,gain,rmse,from_nm,to_nm,pixels"
+    + rows(",{nm}")
+    + "\nleaf,c,1,,400,600,90"
+    + rows(",{v}"),
+    "json": json.dumps({"wavelength": NM, "values": VALUES}),
+}
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(text, name="table.csv", encoding="utf-8"):
+        (tmp_path / name).write_bytes(text.encode(encoding))
+        return tmp_path / name
+
+    return save
+
+
+def assert_is_the_curve(spectrum):
+    np.testing.assert_allclose([spectrum.wavelengths, spectrum.values], [NM, VALUES], rtol=1e-7)
+
+
+@pytest.mark.parametrize("kind", TABLES)
+def test_the_measurement_comes_first(save, kind):
+    assert_is_the_curve(pw.read_spectra(save(TABLES[kind]))[0])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_encodings(save, encoding):
+    (spectrum,) = pw.read_spectra(save("Wavelength (µm)\tGrün\n" + rows("{um}\t{v}\n"), encoding=encoding))
+    assert spectrum.name == "Grün"
+    assert_is_the_curve(spectrum)
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        (TABLES["avantes"], ["Transmittance", "Dark", "Ref", "Sample"]),
+        (TABLES["konica minolta"], ["tile 101", "tile 102", "tile 103"]),
+        (TABLES["jeti"], ["a: Le", "b: Le"]),
+        (TABLES["cgats"], ["dark skin"]),
+        (TABLES["scores"], ["leaf"]),
+        (TABLES["row numbers"], ["a"]),
+        ("nm,dark skin,white,grey 18%\n" + rows("{nm},{v},1,1\n"), ["dark skin", "white", "grey 18%"]),
+        ("Wavelength,450 nm,550 nm\n" + rows("{nm},{v},1\n"), ["450 nm", "550 nm"]),
+        ("id,nm,value\n" + rows("oak,{nm},{v}\n") + rows("ash,{nm},1\n"), ["oak", "ash"]),
+        ("oak,,ash,\nnm,%R,nm,%R\n" + rows("{nm},{pc},1{nm},1\n"), ["oak: %R", "ash: %R"]),
+        (
+            "nm" + rows(",{nm}") + "\noak" + rows(",{v}") + "\nnm" + rows(",1{nm}") + "\nash" + ",1" * 5,
+            ["oak", "ash"],
+        ),
+    ],
+)
+def test_names(save, text, names):
+    spectra = pw.read_spectra(save(text))
+    assert [spectrum.name for spectrum in spectra] == names
+    assert_is_the_curve(spectra[0])
+
+
+def test_percent_and_the_other_columns_can_be_chosen(save):
+    (kept,) = pw.read_spectra(save(TABLES["avantes"]), auxiliary=False, percent=False)
+    assert (kept.values[0], kept.unit) == (12.5, "%")
+    path = save(rows("{nm},{pc}\n"))
+    assert "may be percent" in pw.read_spectra(path)[0].notes[-1]
+    assert_is_the_curve(pw.read_spectra(path, percent=True)[0])
+
+
+def test_overlapping_detectors_are_joined_and_not_woven(save):
+    text = "".join(f"{nm},1\n" for nm in range(900, 1011, 10)) + "".join(
+        f"{nm},2\n" for nm in range(975, 1100, 10)
+    )
+    (spectrum,) = pw.read_spectra(save(text))
+    np.testing.assert_equal(spectrum.values, np.where(spectrum.wavelengths < 992.5, 1, 2))
+    assert "overlap from 975 to 1010 nm" in spectrum.notes[-1]
+
+
+@pytest.mark.parametrize("text", ["nm;a\n950;0,5\n1.050;1.234,5\n", 'nm,a\n950,.5\n"1,050","1,234.5"\n'])
+def test_thousands(save, text):
+    (spectrum,) = pw.read_spectra(save(text))
+    np.testing.assert_equal([spectrum.wavelengths, spectrum.values], [[950, 1050], [0.5, 1234.5]])
+
+
+def test_missing_values_are_gaps(save):
+    (spectrum,) = pw.read_spectra(save("nm,a\n400,\n410,1\n420,#DIV/0!\n430,-1.23e34\n440,2\n450,\n"))
+    np.testing.assert_equal(spectrum.values, [np.nan, 1, np.nan, np.nan, 2, np.nan])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("nm,a\n400,1\n410,2\nabout 420,3\n430,4\n", "line 4, column 1 is 'about 420'"),
+        ("nm,a\n,1\n410,2\n420,3\n", "line 2, column 1"),
+        ("nm,a\n400,1\n410,2x\n420,3\n", "line 3, column 2 is '2x'"),
+        ("nm,a\n" + commas(rows("{nm},{v}\n")), "semicolons"),
+        ("nm\ta\n400\t1,234\n410\t987\n", "decimal="),
+        ("nm,a\n400,1\n400,2\n410,3\n410,4\n", "more than once"),
+        ("Pixel,counts\n" + rows("{nm},{v}\n"), "no column or row of wavelengths"),
+        (rows("{n},{v}\n"), "no column or row of wavelengths"),
+        (",401,402,403\n501,1,1,1\n502,1,1,1\n503,1,1,1\n", "layout="),
+        ("nm,a\n", "no column or row"),
+        (TABLES["cgats"][:-20], "truncated"),
+    ],
+)
+def test_what_cannot_be_read_is_named(save, text, message):
+    with pytest.raises(pw.PinwheelError, match=message):
+        pw.read_spectra(save(text))
+
+
+def test_a_workbook(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["About these data"])
+    page = book.create_sheet("data")
+    for row in [["Leaves"], [], [None, "Wavelength", "Oak (%)"], *zip([None] * 5, NM, VALUES, strict=True)]:
+        page.append(row)
+    for cell in page["C"]:
+        cell.number_format = "0.0%"
+    book.save(tmp_path / "b.xlsx")
+    (spectrum,) = pw.read_spectra(tmp_path / "b.xlsx")
+    assert spectrum.name == "Oak"
+    assert_is_the_curve(spectrum)
+
+
+def test_binary_asd_is_divided_by_its_reference(tmp_path):
+    header = bytearray(b"as7".ljust(484, b"\0"))
+    header[186], header[199] = 1, 2
+    header[191:199], header[204:206] = struct.pack("<ff", 400, 50), struct.pack("<H", 5)
+    white = np.linspace(9000, 20000, 5)
+    between = b"\xff\xff" + bytes(16) + b"\5\0panel"
+    content = header + (white * VALUES).tobytes() + between + white.tobytes()
+    (tmp_path / "leaf.001").write_bytes(content)
+    ratio, _, reference = pw.read_spectra(tmp_path / "leaf.001")
+    assert_is_the_curve(ratio)
+    np.testing.assert_equal(reference.values, white)
+    (tmp_path / "leaf.001").write_bytes(content[:-8])
+    with pytest.raises(pw.PinwheelError, match="at least 589 bytes, but it has 581"):
+        pw.read_spectra(tmp_path / "leaf.001")
+
+
+def test_an_envi_library(tmp_path):
+    header = {"wavelength": [nm / 1000 for nm in NM], "spectra names": ["oak", "ash"]}
+    spectral.envi.SpectralLibrary(np.array([VALUES, VALUES[::-1]]), header).save(str(tmp_path / "lib"))
+    for name in ("lib.sli", "lib.hdr"):
+        oak, ash = pw.read_spectra(tmp_path / name)
+        assert (oak.name, ash.values[0]) == ("oak", VALUES[-1])
+        assert_is_the_curve(oak)
+
+
+RGB = np.array([[0, 0.01, 0.1, 0.4, 0.9], [0.02, 0.2, 0.8, 1, 0.3], [0.5, 0.7, 0.25, 0.03, 0]])
+
+
+def response_table(heading, order):
+    return heading + "".join(f"{nm},{','.join(map(str, RGB[order, n]))}\n" for n, nm in enumerate(NM))
+
+
+def test_responses_come_out_as_red_green_blue(tmp_path, save):
+    data = {"main": {str(nm): RGB[:, n].tolist() for n, nm in enumerate(NM)}}
+    scipy.io.savemat(tmp_path / "named.mat", {"b": RGB[2], "g": RGB[1], "r": RGB[0], "x": np.uint16(NM)})
+    scipy.io.savemat(tmp_path / "matrix.mat", {"crf": np.vstack([NM, RGB]).T})
+    (tmp_path / "apart").mkdir()
+    apart = [save(response_table("", [n]), f"apart/QE_{colour}.txt") for n, colour in enumerate("RGB")]
+    for source in [
+        save(response_table("# Camera: X\n", [0, 1, 2]), "bare.csv"),
+        save(response_table("", [2, 1, 0]), "bare_bgr.csv"),
+        save(response_table("nm,BLUE,Green,red (%)\n", [2, 1, 0]), "named.csv"),
+        save(response_table("nm,Mono,Gr,R,B,Gb\n", [1, 1, 0, 2, 1]), "bayer.csv"),
+        save(json.dumps({"spectral_data": {"index": {"main": [*"RGB"]}, "data": data}}), "aces.json"),
+        tmp_path / "named.mat",
+        tmp_path / "matrix.mat",
+        tmp_path / "apart",
+        apart[::-1],
+    ]:
+        response = pw.read_response(source)
+        np.testing.assert_equal([*response.data, response.wavelengths], [*RGB, NM], str(source))
+    np.testing.assert_equal(pw.read_response(tmp_path / "bayer.csv", channels=["mono"]).data, RGB[1:2])
+
+
+def test_a_response_without_wavelengths_asks_for_them(tmp_path):
+    scipy.io.savemat(tmp_path / "r.mat", {"crf": RGB})
+    np.savetxt(tmp_path / "r.txt", RGB.T)
+    for name in ("r.mat", "r.txt"):
+        with pytest.raises(pw.MissingInputError, match="wavelengths="):
+            pw.read_response(tmp_path / name)
+        np.testing.assert_equal(pw.read_response(tmp_path / name, NM).data, RGB)
+
+
+def test_channels_on_their_own_grids_are_not_extrapolated(save):
+    tables = {"r": "500,0\n600,1\n700,.5\n", "g": "400,0\n550,1\n650,0\n", "b": "450,1\n550,0\n"}
+    response = pw.read_response([save(text, f"{name}.csv") for name, text in tables.items()])
+    assert response.wavelengths.tolist() == [450, 500, 550, 600, 650, 700]
+    np.testing.assert_allclose(response.data[[0, 2]], [[0, 0, 0.5, 1, 0.75, 0.5], [1, 0.5, 0, 0, 0, 0]])

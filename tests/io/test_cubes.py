@@ -208,6 +208,26 @@ def test_envi_no_data_bad_bands_widths_and_scale(tmp_path):
     assert cube.poorly_measured.tolist() == [False, True, False, False]
 
 
+def test_overlapping_detectors_keep_the_good_band(tmp_path):
+    metadata = {"wavelength": [400, 500, 600, 550, 600, 700], "bbl": [1, 1, 0, 1, 1, 1]}
+    spectral.envi.save_image(str(tmp_path / "c.hdr"), DATA, metadata=metadata)
+    cube = pw.read_cube(tmp_path / "c.hdr")
+    np.testing.assert_equal(cube.data, np.moveaxis(DATA, -1, 0)[[0, 1, 3, 4, 5]])
+    assert "600 nm were left out" in cube.notes[-1]
+
+
+def test_matlab_cells_and_whole_numbered_doubles(tmp_path):
+    cell = np.empty(4, dtype=object)
+    cell[:] = list(DATA)
+    scipy.io.savemat(tmp_path / "c.mat", {"psfs": cell, "lambda": NM})
+    np.testing.assert_equal(pw.read_psf(tmp_path / "c.mat").data, DATA)
+    scipy.io.savemat(tmp_path / "c.mat", {"c": DATA})
+    content = bytearray((tmp_path / "c.mat").read_bytes())
+    content[144] = 6  # The class double, stored as integers as MATLAB does to save space.
+    (tmp_path / "c.mat").write_bytes(content)
+    np.testing.assert_array_equal(pw.read_cube(tmp_path / "c.mat", NM).data, DATA.astype(float), strict=True)
+
+
 def test_a_neighbour_is_not_an_envi_headers_data(tmp_path):
     save_envi(tmp_path / "c.hdr")
     (tmp_path / "c.img").rename(tmp_path / "c.mat")

@@ -52,7 +52,7 @@ TABLES = {
     "pixels": "Pixel,Wavelength,Wavenumber,Raw,Dark,Processed\n" + rows("10{n},{nm},{n}00,77,3,{v}\n"),
     "ocean": "Date: 1 May 2020\n>>>>>Begin<<<<<\n" + commas(rows("{nm:.3f}\t{v:.4E}\n")) + ">>>>>End<<<<<\n",
     "jaz": ">>>>>Begin<<<<<\nW\tD\tR\tS\tP\n" + rows("{nm}\t1\t90\t40\t{v}\n") + ">>>>>Cal\n" + "5e-05\n" * 5,
-    "avantes": "name: 08U1\0\0\0\nWave ;Dark;Ref;Sample;Transmittance\n[nm];[counts];[counts];[counts];[%]\n\n"
+    "avantes": "name: 08U1\0\0\nWave ;Dark;Ref;Sample;Transmittance\n[nm];[counts];[counts];[counts];[%]\n\n"
     + commas(rows("{nm:.2f};3.40;6429.1;124.99;{pc}\n")),
     "photo research": "00000,0,5.56e+002,1.8e-01,5.1e+01\n" + rows("{nm},{v:.3e}\n"),
     "jeti": "Name;a;b\nLv [cd/sqm];12,5;13\nDominant Wavelength [nm];580;590\n\nWavelength [nm]"
@@ -92,6 +92,11 @@ TABLES = {
     + rows(",{nm}")
     + "\nleaf,c,1,,400,600,90"
     + rows(",{v}"),
+    "numpy header": "# wavelength a b\n" + rows("{nm:e} {v:e} 1\n"),
+    "names with spaces": "lambda dark skin light skin\n" + rows("{nm} {v} 1\n"),
+    "one name with spaces": "Wavelength (um) Leaf of an oak (percent)\n" + rows("{um} {pc}\n"),
+    "beside a lamp": "nm,Reflectance,D65\n" + rows("{nm},{v},100\n"),
+    "merged grids": "nm,a,b\n" + rows("{nm},{v},1\n{nm}.5,,1\n"),
     "json": json.dumps({"wavelength": NM, "values": VALUES}),
 }
 
@@ -130,10 +135,13 @@ def test_encodings(save, encoding):
         (TABLES["cgats"], ["dark skin"]),
         (TABLES["scores"], ["leaf"]),
         (TABLES["row numbers"], ["a"]),
+        (TABLES["numpy header"], ["a", "b"]),
+        ("nm   dark skin   light skin\n" + rows("{nm} {v} 1\n"), ["dark skin", "light skin"]),
+        ("Wavelength scan\nx,leaf,STD\n" + rows("{nm},{v},1\n"), ["leaf", "STD"]),
         ("nm,dark skin,white,grey 18%\n" + rows("{nm},{v},1,1\n"), ["dark skin", "white", "grey 18%"]),
         ("Wavelength,450 nm,550 nm\n" + rows("{nm},{v},1\n"), ["450 nm", "550 nm"]),
         ("id,nm,value\n" + rows("oak,{nm},{v}\n") + rows("ash,{nm},1\n"), ["oak", "ash"]),
-        ("oak,,ash,\nnm,%R,nm,%R\n" + rows("{nm},{pc},1{nm},1\n"), ["oak: %R", "ash: %R"]),
+        ("oak,,ash,\nnm,%R,nm,%R\n" + rows("{nm},{pc},1{nm},1\n"), ["oak", "ash"]),
         (
             "nm" + rows(",{nm}") + "\noak" + rows(",{v}") + "\nnm" + rows(",1{nm}") + "\nash" + ",1" * 5,
             ["oak", "ash"],
@@ -152,6 +160,11 @@ def test_percent_and_the_other_columns_can_be_chosen(save):
     path = save(rows("{nm},{pc}\n"))
     assert "may be percent" in pw.read_spectra(path)[0].notes[-1]
     assert_is_the_curve(pw.read_spectra(path, percent=True)[0])
+
+
+@pytest.mark.parametrize("name", ["Transmitted power", "Reflection (counts)", "Spectralon 99%"])
+def test_other_quantities_are_not_taken_for_percent(save, name):
+    assert pw.read_spectra(save(f"nm,{name}\n" + rows("{nm},{pc}\n")))[0].values[0] == 12.5
 
 
 def test_overlapping_detectors_are_joined_and_not_woven(save):
@@ -186,6 +199,8 @@ def test_missing_values_are_gaps(save):
         ("Pixel,counts\n" + rows("{nm},{v}\n"), "no column or row of wavelengths"),
         (rows("{n},{v}\n"), "no column or row of wavelengths"),
         (",401,402,403\n501,1,1,1\n502,1,1,1\n503,1,1,1\n", "layout="),
+        (commas(rows("{nm},{v}\n")), "semicolons"),
+        ("400 1 2\n410 3\n420 5 6\n", "Line 2 has fewer"),
         ("nm,a\n", "no column or row"),
         (TABLES["cgats"][:-20], "truncated"),
     ],

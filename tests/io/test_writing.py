@@ -172,6 +172,9 @@ def test_a_write_never_takes_another_cubes_header_or_a_folder(tmp_path, cube):
     pw.write_cube(tmp_path / "c.raw", cube)
     pw.write_cube(tmp_path / "c.img", pw.Cube(np.ones((2, 3, 3)), [400, 500]))
     assert [pw.read_cube(tmp_path / name).shape[0] for name in ("c.hdr", "c.raw", "c.img")] == [4, 4, 2]
+    (tmp_path / "disk.img").write_text("mine")
+    with pytest.raises(pw.PinwheelError, match=r"spoil disk\.img"):
+        pw.write_cube(tmp_path / "disk.hdr", cube)
     for name in ("work.zarr", "work.tif"):
         (tmp_path / name).mkdir()
         (tmp_path / name / "thesis.txt").write_text("mine")
@@ -200,6 +203,15 @@ def test_spectra_survive_the_round_trip(tmp_path_factory, data):
     assert ",=" not in path.read_text("utf-8")
     for back, spectrum in zip(pw.read_spectra(path), spectra, strict=True):
         np.testing.assert_equal({**vars(back), "notes": ()}, vars(spectrum))
+
+
+def test_spectra_keep_their_own_wavelengths(tmp_path):
+    grids = [[450, 550], np.arange(380.5, 700), [2000], [450, 550]]
+    spectra = [pw.Spectrum(np.sqrt(grid), grid, name=f"s{n}", unit="W") for n, grid in enumerate(grids)]
+    pw.write_spectra(tmp_path / "s.csv", spectra)
+    np.testing.assert_equal(
+        [vars(s) for s in pw.read_spectra(tmp_path / "s.csv")], [vars(s) for s in spectra]
+    )
 
 
 @given(data=arrays.arrays("f8", st.tuples(sides, st.integers(1, 6)), elements=st.floats(0.001, 5000)))

@@ -1,5 +1,6 @@
 """ENVI: a text header beside raw pixels. Cubes and spectral libraries."""
 
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -34,7 +35,8 @@ def _data_files(header: Path) -> list[Path]:
     """Only known suffixes count, so that a .mat or a preview of the same name is never read as pixels."""
     suffixes = [spelling for suffix in DATA_SUFFIXES for spelling in (suffix, suffix.upper())]
     found: list[Path] = []
-    for path in (header.with_name(header.stem + suffix) for suffix in suffixes):
+    stem = str(header.with_suffix(""))
+    for path in (Path(stem + suffix) for suffix in suffixes if os.access(stem + suffix, os.F_OK)):
         is_new = path.is_file() and not any(map(path.samefile, found))
         if is_new and header.samefile(header_of(path) or path):
             found.append(path)
@@ -194,11 +196,12 @@ def pair_to_write(path: Path) -> list[Path]:
     if path.suffix.lower() == ".hdr":
         default = path.with_suffix("" if Path(path.stem).suffix.lower() in DATA_SUFFIXES[1:] else ".img")
         existing = _data_files(path) if path.is_file() else []
-        if len(existing) > 1:
-            raise PinwheelError(f"{path.name} describes several data files. Choose another name.")
+        if len(existing) > 1 or (not existing and default.exists()):
+            at_risk = (existing or [default])[-1].name
+            raise PinwheelError(f"Saving {path.name} would spoil {at_risk}. Choose another name.")
         return [*(existing or [default]), path]
     header = header_of(path) or path.with_suffix(".hdr")
-    if header.exists() and any(other.name != path.name for other in _data_files(header)):
+    if header.exists() and [other.name for other in _data_files(header)] != [path.name]:
         header = path.with_name(path.name + ".hdr")
     return [path, header]
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,14 +10,16 @@ from ..core import Spectrum
 
 # "18%" in a name describes the sample, and is not its unit.
 PERCENT = re.compile(r"(?<![\d.])(?<!\d )%|\bper ?cent|\bpct\b", re.IGNORECASE)
+# Not "reflected" or "transmitted", which describe light in any unit.
 FRACTIONS = {
-    "reflectance": re.compile(r"(?i)(?<![a-z])(refle[ckx]|réflec|refl\b)|^%R$|: %R$"),
-    "transmittance": re.compile(r"(?i)(?<![a-z])transmi|^%T$|: %T$"),
+    "reflectance": re.compile(r"(?i)(?<![a-z])(r[eé]fle(?:[ck]tan|ctiv|ction|xion|ct\b)|refl\b)|(^|: )%R$"),
+    "transmittance": re.compile(r"(?i)(?<![a-z])transmi(?:tt?an|ssi)|(^|: )%T$"),
 }
+OTHER_UNIT = re.compile(r"(?i)counts|\bdn\b|a\.u\.|\bdb|W ?/|irradiance|radiance")
 RESULT = re.compile(r"(?i)reflect|transmi|absorb|irradiance|processed|tgt\W*/\W*ref")
 CALIBRATION = re.compile(
     r"(?i)(?:(?:white|dark|raw)[\W_]*)?(?:dark|ref|reference|background|baseline|blank|calibration)\.?"
-    r"(?:[\W_]*(?:spectrum|current|counts?|signal|scan|radiance))?(?:\s*\(.*\))?|.*\(ref\w*\.?\)(?<!ance\))"
+    r"(?:[\W_]*(?:spectrum|current|counts?|signal|scan|radiance))?(?:\s*\(.*\))?|.*\(ref(?:erence)?\.?\)"
 )
 RAW = re.compile(r"(?i)sample|scope|target|raw|signal|counts|.*\(target\)")
 PHOTOMETRY = re.compile(r"(?i)(il)?luminance|lux|lv|cct|temp\w*|.*\btime\b.*")
@@ -87,7 +89,9 @@ def _attach_spreads(group: list[Curve]) -> list[Curve]:
     kept: list[Curve] = []
     for curve in group:
         spread, before = SPREAD.fullmatch(curve.spectrum.name), kept[-1].spectrum if kept else None
-        is_its_spread = spread and before and before.std is None and before.name.startswith(spread[1] or "")
+        # Alone, "STD" may as well be a standard.
+        owners = (spread[1],) if spread and spread[1] else ("mean", "Mean", "MEAN", "av", "Av", "AV")
+        is_its_spread = spread and before and before.std is None and before.name.startswith(owners)
         if before and is_its_spread and np.array_equal(before.wavelengths, curve.spectrum.wavelengths):
             before.std = curve.spectrum.values
         else:
@@ -119,35 +123,41 @@ def _mark_auxiliary(group: list[Curve]) -> None:
 
 
 def _to_fractions(group: list[Curve], percent: bool | None) -> None:
-    # Judged together, or a black patch in percent would pass for a fraction.
-    measured = [curve.spectrum.values for curve in group if not curve.auxiliary]
-    level = max((np.percentile(v[np.isfinite(v)], 75) for v in measured if np.isfinite(v).any()), default=0)
-    looks_like_percent = 2 < level < 150
-    for curve in group:
-        spectrum = curve.spectrum
-        shared = "" if curve.auxiliary else curve.quantity
-        words = [spectrum.name, spectrum.unit, shared]
-        kind = next((kind for kind, pattern in FRACTIONS.items() if any(map(pattern.search, words))), "")
-        is_stated = any(map(PERCENT.search, words))
+    kinds = [_kind(curve) for curve in group]
+    # Curves of a kind are judged together, or a black patch in percent would pass for a fraction.
+    levels: dict[str, float] = defaultdict(float)
+    for curve, kind in zip(group, kinds, strict=True):
+        known = np.sort(curve.spectrum.values[np.isfinite(curve.spectrum.values)])
+        if known.size and not curve.auxiliary:
+            levels[kind] = max(levels[kind], known[3 * (known.size - 1) // 4])
+    for curve, kind in zip(group, kinds, strict=True):
+        spectrum, shared = curve.spectrum, "" if curve.auxiliary else curve.quantity
         # A unit of its own, as Pinwheel writes one, is taken at its word.
-        is_inferred = bool(kind) and looks_like_percent and not spectrum.unit
-        if percent is not False and (is_stated or (not curve.auxiliary and (percent or is_inferred))):
-            spread = None if spectrum.std is None else spectrum.std / 100
+        is_stated = bool(PERCENT.search(spectrum.unit or spectrum.name) or PERCENT.search(shared))
+        could_be = 2 < levels[kind] < 150 and not (spectrum.unit or curve.auxiliary)
+        if percent is not False and (is_stated or (percent and not curve.auxiliary) or (could_be and kind)):
             reason = "are in percent" if is_stated or percent else f"are too large for {kind}, so are percent"
-            notes = (*spectrum.notes, f"The file's values {reason}. They were divided by 100.")
-            name = re.sub(r"\s*(\(%\)|(?<!\d )(?<!\d)%)$", "", spectrum.name)
-            curve.spectrum = replace(
-                spectrum,
-                values=spectrum.values / 100,
-                std=spread,
-                name=name,
-                unit=kind or "fraction",
-                notes=notes,
-            )
+            spectrum.notes += (f"The file's values {reason}. They were divided by 100.",)
+            if is_stated and not curve.auxiliary and levels[kind] <= 1:
+                spectrum.notes += (
+                    "They were mostly below 1, so check that they were not fractions already.",
+                )
+            spectrum.values = spectrum.values / 100
+            spectrum.std = None if spectrum.std is None else spectrum.std / 100
+            spectrum.name = re.sub(r"\s*(\(%\)|: %[RT]|(?<!\d )(?<!\d)%)$", "", spectrum.name)
+            spectrum.unit = kind or "fraction"
             continue
         spectrum.unit = spectrum.unit or ("%" if is_stated else kind or shared)
-        if percent is None and looks_like_percent and not spectrum.unit and not curve.auxiliary:
+        if percent is None and could_be and not spectrum.unit:
             spectrum.notes += ("The values have no unit and were left as they are. They may be percent.",)
+
+
+def _kind(curve: Curve) -> str:
+    """Return "reflectance" or "transmittance" for a curve that says it is one."""
+    words = [curve.spectrum.name, curve.spectrum.unit, "" if curve.auxiliary else curve.quantity]
+    if any(map(OTHER_UNIT.search, words)):
+        return ""
+    return next((kind for kind, pattern in FRACTIONS.items() if any(map(pattern.search, words))), "")
 
 
 def _mark_coarse_copies(curves: list[Curve]) -> None:

@@ -112,6 +112,9 @@ def _in_image_order(curves: list[Spectrum], notes: list[str]) -> list[list[Spect
         if unused := [curve for curve in others if curve not in extra]:
             notes.append(f"Only the colour channels were read, and not {_listing(unused)}.")
         return [red, green, blue, *([curve] for curve in extra)]
+    if len(curves) == 2 and sum(map(bool, (red, green, blue))) == 2:
+        missing = list(COLOURS)[[red, green, blue].index([])]
+        raise MissingInputError(f"It has no values for {missing}. Add them, or pass channels=.", "channels")
     if len(curves) == 3:
         peaks = [curve.wavelengths[np.nanargmax(curve.values)] for curve in curves]
         by_peak = [curves[index] for index in np.argsort(peaks)[::-1]]
@@ -142,7 +145,10 @@ def _on_one_grid(channels: list[list[Spectrum]], notes: list[str]) -> tuple[np.n
         )
     if any(np.isfinite(curve.values).sum() < len(grid) for channel in channels for curve in channel):
         low, high = grid[covered][[0, -1]]
-        notes.append(f"Values that a channel lacks were interpolated linearly, from {low:g} to {high:g} nm.")
+        notes.append(
+            f"The channels were put on one grid, {low:g} to {high:g} nm. Values that one lacks were "
+            "interpolated linearly, or taken as zero where it has died away."
+        )
     return grid[covered], data[:, covered]
 
 

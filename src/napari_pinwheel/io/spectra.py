@@ -1,9 +1,11 @@
 """Reference spectra."""
 
 import csv
+import math
 import re
 import zipfile
 from collections.abc import Iterable
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -106,7 +108,10 @@ def _variable_curves(variables: list[Variable], options: TableOptions) -> list[C
 
 
 def write_spectra(path: PathLike, spectra: Spectrum | Iterable[Spectrum]) -> None:
-    """Save as CSV, with a column "name [unit]" for each spectrum and "name (std)" for any spread."""
+    """Save as CSV, with a column "name [unit]" for each spectrum and "name (std)" for any spread.
+
+    A spectrum on other wavelengths than the one before it begins with a column of its own wavelengths.
+    """
     spectra = [spectra] if isinstance(spectra, Spectrum) else list(spectra)
     if not spectra:
         raise PinwheelError("There are no spectra to save.")
@@ -114,18 +119,21 @@ def write_spectra(path: PathLike, spectra: Spectrum | Iterable[Spectrum]) -> Non
         raise PinwheelError(
             f"Spectra are saved as CSV, so cannot be {Path(path).name}. End the name in .csv."
         )
-    grid = np.unique(np.concatenate([spectrum.wavelengths for spectrum in spectra]))
-    headings, columns = ["wavelength_nm"], [grid]
-    for spectrum in spectra:
-        name = " ".join(spectrum.name.split())
+    headings, columns, grid = [], [], np.empty(0)
+    for number, spectrum in enumerate(spectra, 1):
+        if not np.array_equal(spectrum.wavelengths, grid):
+            grid = spectrum.wavelengths
+            headings.append("wavelength_nm")
+            columns.append(grid)
+        name = " ".join(spectrum.name.split()) or f"spectrum {number}"
         unit = " ".join(spectrum.unit.replace("[", "(").replace("]", ")").split())
         heading = f"{name} [{unit}]" if unit or BRACKETED_UNIT.fullmatch(name) else name
         for text, values in ((heading, spectrum.values), (f"{name} (std)", spectrum.std)):
             if values is not None:
                 headings.append(spreadsheet_text(text))
-                columns.append(np.full(len(grid), np.nan))
-                columns[-1][np.searchsorted(grid, spectrum.wavelengths)] = values
-    rows = [["" if value != value else value for value in row] for row in np.column_stack(columns).tolist()]
+                columns.append(values)
+    cells = (["" if math.isnan(value) else value for value in column.tolist()] for column in columns)
+    rows = zip_longest(*cells, fillvalue="")
     # Excel reads UTF-8 only after a byte-order mark, which other programs dislike.
     encoding = "ascii" if "".join(headings).isascii() else "utf-8-sig"
     with atomic_path(path) as draft, draft.open("w", newline="", encoding=encoding) as file:

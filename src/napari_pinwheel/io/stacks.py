@@ -135,8 +135,10 @@ def read_contents(
     if "band_widths" in stored.details and "band_widths" not in record:
         details["band_widths"] = _widths_in_nm(stored, grid)
     data = _as_values(data, stored, details, notes)
-    if grid is not None and is_large(data) and (np.diff(grid) < 0).any():
-        data = as_dask(data)  # Sorting the bands of a memory map would load it.
+    if grid is not None and grid.size == data.shape[-3] and (np.diff(grid) <= 0).any():
+        data = as_dask(data) if is_large(data) else data  # Sorting the bands of a memory map would load it.
+        if given is None:
+            data, grid = _without_repeats(data, grid, details, notes)
     details |= {"name": details.get("name") or short_name(path), "notes": (*notes, *axis_notes)}
     return Contents(data, grid, details, as_psf)
 
@@ -201,6 +203,22 @@ def _as_values(data: Any, stored: Stored, details: dict[str, Any], notes: list[s
     notes.append("The stored numbers were scaled to values as the file prescribes.")
     no_data = details.pop("no_data", None)
     return values if no_data is None else np.where(data == no_data, precision.type("nan"), values)
+
+
+def _without_repeats(
+    data: Any, grid: np.ndarray, details: dict[str, Any], notes: list[str]
+) -> tuple[Any, Any]:
+    """Where two detectors share a few wavelengths, keep one band for each: a good one, then the first."""
+    preference = np.argsort(-np.asarray(details.get("band_quality", np.ones(len(grid)))), kind="stable")
+    kept = np.sort(preference[np.unique(grid[preference], return_index=True)[1]])
+    if not 0.8 * len(grid) <= len(kept) < len(grid):
+        return data, grid
+    dropped = ", ".join(f"{nm:g}" for nm in np.delete(grid, kept))
+    notes.append(f"Second bands at {dropped} nm were left out. Pass wavelengths= to keep them all.")
+    details |= {
+        key: details[key][kept] for key in ("band_widths", "band_quality") if details.get(key) is not None
+    }
+    return data[..., kept, :, :], grid[kept]
 
 
 def written_paths(path: PathLike) -> list[Path]:

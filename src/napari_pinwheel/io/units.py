@@ -85,7 +85,8 @@ def to_nm(values: ArrayLike, stated: str | None, chosen: str | None = None) -> t
     """Return wavelengths in nm, and notes. The user's `chosen` unit overrides the file's `stated` one."""
     array = np.asarray(values)
     # Through text, so that a single-precision 0.55 um is 550 nm and not 550.000012.
-    array = (array.astype(str) if array.dtype == np.float32 else array).astype(np.float64).ravel()
+    shortest = list(map(np.format_float_scientific, array.flat)) if array.dtype == np.float32 else array
+    array = np.array(shortest, dtype=np.float64).ravel()
     if not (np.isfinite(array) & (array > 0)).all():
         raise PinwheelError("Some of its wavelengths are missing, zero or negative. Mend them in the file.")
     if chosen:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...core import MissingInputError, PinwheelError
 
+ROWS_AT_ONCE = 64
 MAX_CELLS = 2 * 10**7
 MISSING = re.compile(
     r"|[-\u2013\u2014?*.]+|[+-]?(nan|inf\w*|∞|1\.#\w+)|n[./]?[ad]\.?|null|none|#[\w/]+[!?]?", re.IGNORECASE
@@ -66,39 +67,46 @@ def parse_number(cell: str, decimal: str) -> float | None:
 
 
 def to_grid(sheet: Sheet, decimal: str | None) -> Grid:
-    stripped = ([cell.strip() for cell in row] for row in sheet.rows)
+    stripped = (list(map(str.strip, row)) for row in sheet.rows)
     numbered = [(line, row) for line, row in enumerate(stripped, 1) if any(row)]
     shape = len(numbered), max((len(row) for _, row in numbered), default=0)
     if shape[0] * shape[1] > MAX_CELLS:
         raise PinwheelError(
             f"It spans {shape[0]} x {shape[1]} cells, over the limit of {MAX_CELLS:,}. Split it."
         )
-    decimal = decimal or _decimal_mark([row for _, row in numbered], sheet.separator)
-    text, values, wordy = (
-        np.full(shape, "", dtype=object),
-        np.full(shape, np.nan),
-        np.zeros(shape, dtype=bool),
-    )
-    for index, (_, row) in enumerate(numbered):
-        text[index, : len(row)] = row
-        if decimal == "." and "_" not in "".join(row):
+    rows = [row + [""] * (shape[1] - len(row)) for _, row in numbered]
+    decimal = decimal or _decimal_mark(rows, sheet.separator)
+    text = np.array(rows, dtype=object).reshape(shape)
+    values, wordy = np.full(shape, np.nan), np.zeros(shape, dtype=bool)
+
+    def parse(start: int, stop: int) -> None:
+        """Plain numbers convert in bulk. Only a row that holds anything else goes cell by cell."""
+        filled = text[start:stop] != ""
+        cells = text[start:stop][filled].tolist()
+        if decimal == "." and "_" not in "".join(cells):
             with suppress(ValueError):
-                values[index, : len(row)] = list(map(float, row))
-                continue
-        for column, cell in enumerate(row):
-            if cell and (number := parse_number(cell, decimal)) is not None:
-                values[index, column] = number
-            elif cell:
-                wordy[index, column] = not MISSING.fullmatch(cell)
+                values[start:stop][filled] = list(map(float, cells))
+                return
+        if decimal == "." and stop - start > 1:
+            for row in range(start, stop):
+                parse(row, row + 1)
+            return
+        numbers = [parse_number(cell, decimal) for cell in cells]
+        values[start:stop][filled] = np.array(numbers, dtype=np.float64)
+        pairs = zip(numbers, cells, strict=True)
+        wordy[start:stop][filled] = [number is None and not MISSING.fullmatch(cell) for number, cell in pairs]
+
+    for start in range(0, shape[0], ROWS_AT_ONCE):
+        parse(start, min(start + ROWS_AT_ONCE, shape[0]))
     values[(np.abs(values) > 1e30) | np.isin(values, SENTINELS)] = np.nan
     return Grid(text, values, wordy, np.array([line for line, _ in numbered]))
 
 
 def _decimal_mark(rows: list[list[str]], separator: str) -> str:
     """Let the numbers that can be read only one way decide for those that cannot."""
-    if not any("," in "".join(row) for row in rows):
+    if "," not in "".join(map("".join, rows)):
         return "."
-    numbers = [cell for row in rows for cell in row if parse_number(cell, ".") is not None]
+    numbers = [cell for row in rows for cell in row if cell and parse_number(cell, ".") is not None]
     doubtful = [cell for cell in numbers if EITHER_WAY.fullmatch(cell)]
     marks = [re.findall(r"[.,]", cell) for cell in numbers if not EITHER_WAY.fullmatch(cell)]
     votes = [found[-1] for found in marks if found and found.count(found[-1]) == 1]

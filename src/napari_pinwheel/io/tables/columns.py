@@ -10,7 +10,8 @@ from ...core import MissingInputError, PinwheelError, Spectrum
 from ..meanings import Curve
 from ..units import is_band_numbers, to_nm, unit_in
 from .cells import Grid, Sheet, to_grid
-from .layout import NOT_WAVELENGTHS, Axis, Block, axis_in, find_axis, is_heading, require_undamaged
+from .checks import require_aligned, require_undamaged
+from .layout import NOT_WAVELENGTHS, Axis, Block, axis_in, find_axis, is_heading
 from .sweeps import in_order, split_sweeps
 
 AXIS_UNITS = r"(?im)^\W*{}[\W_]*(?:axis)?[\W_]*units?\b[\s:=]*(.+)"
@@ -43,8 +44,8 @@ def read_sheet(sheet: Sheet, options: TableOptions) -> list[Curve]:
     for each, columns in _column_groups(axis):
         for block in each.blocks:
             require_undamaged(each, block)
-            if sheet.separator == "," and not axis.grid.across:
-                _require_unsplit(each, block)
+            if sheet.separator in (",", " ") and not axis.grid.across:
+                require_aligned(each, block, sheet.separator)
             curves += _block_curves(each, block, columns, preamble, options.wavelength_unit)
     return curves
 
@@ -54,37 +55,20 @@ def _column_groups(axis: Axis) -> list[tuple[Axis, list[int]]]:
     grid, main = axis.grid, max(axis.blocks, key=lambda block: len(block.rows))
     axes, skipped = {axis.column: axis}, set()
     is_copy = (grid.text[main.rows] == grid.text[main.rows, axis.column, None]).all(axis=0)
-    for column in range(axis.column + 1, grid.text.shape[1]):
+    for column in set(range(axis.column if grid.across else 0, grid.text.shape[1])) - {axis.column}:
         heading = "" if main.heading is None else grid.text[main.heading, column]
         if re.search(r"(?i)wave ?number", heading):
             skipped.add(column)
         elif (is_copy[column] or is_heading(heading)) and (other := axis_in(grid, column)):
             axes[column] = other
-    groups: dict[int, list[int]] = {column: [] for column in axes}
-    owner = axis.column
+    groups: dict[int, list[int]] = {column: [] for column in sorted(axes)}
+    owner = min(axes)
     for column in range(axis.column if grid.across else 0, grid.text.shape[1]):
         if column in axes:
             owner = column
         elif column not in skipped:
             groups[owner].append(column)
     return [(axes[column], columns) for column, columns in groups.items()]
-
-
-def _require_unsplit(axis: Axis, block: Block) -> None:
-    """Decimal commas between comma separators split each number in two."""
-    if block.heading is None:
-        return
-    names, cells = axis.grid.text[block.heading], axis.grid.text[block.rows]
-    widths = (cells != "").cumsum(axis=1).argmax(axis=1)
-    named = np.flatnonzero(names != "")[-1]
-    is_ragged = len(set(widths.tolist())) > 1 and 2 * np.count_nonzero(widths == named) > len(widths)
-    if named > axis.column and widths.max() > named and (is_ragged or "." not in "".join(cells.flat)):
-        row = block.rows[widths.argmax()]
-        if np.isfinite(axis.grid.values[row, widths.max()]):
-            raise PinwheelError(
-                f"Line {axis.grid.lines[row]} has more values than the header has names. If its numbers "
-                "contain commas, save it with semicolons between the fields."
-            )
 
 
 def _block_curves(
@@ -104,23 +88,28 @@ def _block_curves(
     following = block.rows[-1] + 1
     if following < len(grid.text) and not grid.across and np.isfinite(grid.values[following, columns]).all():
         notes.append(f"Line {grid.lines[following]} has no wavelength, and was left out.")
-    sweeps, curves = split_sweeps(wavelengths), []
+    sweeps, quantity, curves = split_sweeps(wavelengths), _axis_units("y", preamble), []
     for sweep in sweeps:
         rows = block.rows[sweep]
         ordered, values, order_notes = in_order(wavelengths[sweep], grid.values[np.ix_(rows, columns)])
         # In a long table, a column of text says which spectrum a row belongs to.
         tags = [cells[0] for cells in grid.text[rows].T[grid.wordy[rows].all(axis=0)] if len(set(cells)) == 1]
         for column, name, curve in zip(columns, names, values.T, strict=True):
-            gaps = np.count_nonzero(np.isnan(curve))
-            if gaps == len(curve):
+            known = np.isfinite(curve)
+            if not known.any():
                 continue
+            # Where curves on different grids were merged, the empty cells are not gaps.
+            is_merged = 2 * np.count_nonzero(known[1:] & ~known[:-1]) > max(known.sum(), 4)
+            kept = known if is_merged else slice(None)
+            gaps = np.count_nonzero(~known[kept])
             if len(sweeps) > 1 and tags:
                 name = tags[0] if len(columns) == 1 else f"{tags[0]} {name}"
             gap_notes = [f"{gaps} of {len(curve)} values are missing."] if gaps else []
-            spectrum = Spectrum(curve, ordered, name=name, notes=(*notes, *order_notes, *gap_notes))
+            spectrum = Spectrum(
+                curve[kept], ordered[kept], name=name, notes=(*notes, *order_notes, *gap_notes)
+            )
             in_percent = any(cell.endswith("%") for cell in grid.text[rows[:3], column])
-            quantity = "%" if in_percent else _axis_units("y", preamble)
-            curves.append(Curve(spectrum, quantity, group=int(rows[0])))
+            curves.append(Curve(spectrum, "%" if in_percent else quantity, group=int(rows[0])))
     return curves
 
 
@@ -140,7 +129,9 @@ def _header_rows(axis: Axis, block: Block) -> list[int]:
         return (keyed or wordy or rows)[:1] or ([] if block.heading is None else [block.heading])
     if block.heading is not None:
         below = range(block.heading + 1, first)
-        return [block.heading, *(row for row in below if not np.isfinite(grid.values[row]).any())][:2]
+        rows = [block.heading, *(row for row in below if not np.isfinite(grid.values[row]).any())]
+        # A title may begin with the word too.
+        return [row for row in rows if np.count_nonzero(grid.text[row] != "") > 1][:2] or rows[:1]
     if first == 0:
         return []
     filled, cells = np.isfinite(grid.values[first]), grid.text[first - 1]

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ...core import MissingInputError, PinwheelError
+from ...core import MissingInputError
 from ..units import SHORTEST_NM, WAVELENGTH_NAME, evident_unit, is_band_numbers, unit_in
 from .cells import Grid
 
@@ -230,22 +230,3 @@ def _is_plausible(block: Block) -> bool:
     # A rising curve could pass for micrometres, so these must also be smoothly spaced.
     is_smooth = len(grid) > 2 and np.median(np.abs(np.diff(steps))) <= 0.5 * np.median(np.abs(steps))
     return bool(evident_unit(grid) and ordered >= 0.95 and is_smooth)
-
-
-def require_undamaged(axis: Axis, block: Block) -> None:
-    """A row of values without a readable wavelength must not vanish, or pass for the names."""
-    grid, column = axis.grid, axis.column
-    suspects = np.setdiff1d(np.arange(block.rows[0], block.rows[-1]), block.rows).tolist()
-    if block.heading is not None and not grid.across:
-        below = range(block.heading + 1, block.rows[0])
-        suspects += [
-            r for r in below if not grid.wordy[r, column] or re.search(r"\d\d", grid.text[r, column])
-        ]
-    filled = np.isfinite(grid.values[block.rows]).all(axis=0)
-    filled[: column + 1 if grid.across else 0], filled[column] = False, False
-    for row in suspects:
-        if filled.any() and np.isfinite(grid.values[row, filled]).all():
-            raise PinwheelError(
-                f"The wavelength at {grid.place(row, column)} is {grid.text[row, column]!r}, not a number. "
-                "Correct it, or delete those values."
-            )

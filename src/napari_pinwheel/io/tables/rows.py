@@ -3,11 +3,13 @@
 import csv
 import re
 import zipfile
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from ...core import PinwheelError
 from ..files import MAX_TEXT_BYTES
+from ..units import WAVELENGTH_NAME
 from .cells import Sheet, parse_number
 
 QUOTED = re.compile(r'"[^"]*"')
@@ -16,7 +18,7 @@ WRAPPED = re.compile(r'(?<![^,;\t\n])"[^"\n]+\n[^"\n]+"(?![^,;\t\n])')
 # Words, with any bracketed unit that follows them.
 WORD = re.compile(r'"([^"]*)"|([^ \t]+(?: [(\[][^\d ]\S*[)\]])?)')
 CGATS = re.compile(r"(.*?)\bBEGIN_DATA_FORMAT\b(.*?)\bEND_DATA_FORMAT\b.*?\bBEGIN_DATA\b(.*)", re.DOTALL)
-SAMPLED_LINES = 200
+SAMPLED_LINES, SAMPLED_CHARACTERS = 100, 400
 
 
 def text_sheet(text: str) -> Sheet:
@@ -29,7 +31,28 @@ def text_sheet(text: str) -> Sheet:
         text = WRAPPED.sub(lambda cell: cell[0].replace("\n", " "), text)
     lines = text.split("\n")
     separator = _separator(lines)
+    if separator == " ":
+        return Sheet(_spaced_rows(lines), separator)
     return Sheet([_split(line, separator) for line in lines], separator)
+
+
+def _spaced_rows(lines: list[str]) -> list[list[str]]:
+    """Spaces also part the words of a name, so headings are kept only where they fit the numbers."""
+    rows = [_split(line, " ") for line in lines]
+    widths = Counter(len(row) for row in rows if len(row) > 1 and parse_number(row[-1], ".") is not None)
+    width = max(widths, key=lambda count: count * widths[count], default=0)
+    for index, row in enumerate(rows):
+        if not row or parse_number(row[0], ".") is not None:
+            continue
+        line = lines[index].strip().lstrip("#%/! ")
+        words = _split(line, " ")
+        if words and 2 * sum(parse_number(word, ".") is not None for word in words) >= len(words):
+            continue  # A named row of numbers, or one that was commented out.
+        options = [words, re.split(r"\s{2,}|\t", line)]
+        if width == 2 and words and WAVELENGTH_NAME.fullmatch(words[0]):
+            options.append([words[0], " ".join(words[1:])])
+        rows[index] = next((cells for cells in options if len(cells) == width), [line])
+    return rows
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -45,7 +68,7 @@ def _split(line: str, separator: str) -> list[str]:
 
 def _separator(lines: list[str]) -> str:
     """Choose by the lines that are mostly digits, since titles are punctuated as their writer pleased."""
-    sample = [line[:2000] for line in lines[:: len(lines) // SAMPLED_LINES + 1]]
+    sample = [line[:SAMPLED_CHARACTERS] for line in lines[:: len(lines) // SAMPLED_LINES + 1]]
     weighed = [(line, sum(map(str.isdigit, line))) for line in sample if re.search(r"\S[\s,;|]+\S", line)]
     weighed = [pair for pair in weighed if pair[1] > sum(map(str.isalpha, pair[0]))] or weighed
     total = sum(digits for _, digits in weighed)
@@ -54,6 +77,8 @@ def _separator(lines: list[str]) -> str:
     for separator in ";\t|":
         if 2 * sum(digits for line, digits in unquoted if separator in line) > total:
             return separator
+    if not any(" " in line or "\t" in line for line, _ in unquoted):
+        return ","
 
     def fit(separator: str) -> int:
         cells = [cell for line, _ in weighed for cell in _split(line, separator) if re.search(r"\d", cell)]

@@ -9,9 +9,9 @@ from qtpy.QtCore import QObject, Signal
 from qtpy.QtWidgets import QCheckBox, QFileDialog, QLabel, QLineEdit, QPushButton, QSpinBox, QWidget
 
 from ...core import MissingInputError
+from ...core.wavelength_text import parse_wavelengths
 from ...io.units import WAVELENGTH_UNITS
 from .common import Panel, Picker, WavelengthsEdit, row
-from .common.wavelengths import parse_wavelengths
 
 CAPTIONS = {
     "wavelengths": "Wavelengths",

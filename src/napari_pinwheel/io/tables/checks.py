@@ -1,0 +1,57 @@
+"""Faults in a table that would otherwise give plausible but wrong curves."""
+
+import re
+
+import numpy as np
+
+from ...core import PinwheelError
+from .layout import Axis, Block
+
+
+def require_undamaged(axis: Axis, block: Block) -> None:
+    """A row of values without a readable wavelength must not vanish, or pass for the names."""
+    grid, column = axis.grid, axis.column
+    suspects = np.setdiff1d(np.arange(block.rows[0], block.rows[-1]), block.rows).tolist()
+    if block.heading is not None and not grid.across:
+        below = range(block.heading + 1, block.rows[0])
+        suspects += [
+            r for r in below if not grid.wordy[r, column] or re.search(r"\d\d", grid.text[r, column])
+        ]
+    filled = np.isfinite(grid.values[block.rows]).all(axis=0)
+    filled[: column + 1 if grid.across else 0], filled[column] = False, False
+    for row in suspects:
+        if filled.any() and np.isfinite(grid.values[row, filled]).all():
+            raise PinwheelError(
+                f"The wavelength at {grid.place(row, column)} is {grid.text[row, column]!r}, not a number. "
+                "Correct it, or delete those values."
+            )
+
+
+def require_aligned(axis: Axis, block: Block, separator: str) -> None:
+    """Commas inside numbers, or an empty cell between spaces, move values into the wrong columns."""
+    grid, cells = axis.grid, axis.grid.text[block.rows]
+    widths = (cells != "").cumsum(axis=1).argmax(axis=1)
+    lines = grid.lines[block.rows]
+    if separator == " ":
+        if (grows := np.flatnonzero(np.diff(widths) > 0)).size:
+            raise PinwheelError(
+                f"Line {lines[grows[0]]} has fewer values than the next, and spaces cannot show which is "
+                "missing. Write NaN in its place."
+            )
+        return
+    is_whole = "." not in "".join(cells.flat)
+    if block.heading is None:
+        # The digits after a decimal comma may begin with zero, and those before it may all be zero.
+        has_fractions = any(re.fullmatch(r"0\d+", cell) for cell in cells[:, axis.column + 1 :].flat)
+        has_zeros = (cells[:, axis.column + 1 : -1] == "0").all(axis=0).any()
+        is_split = is_whole and (has_fractions or has_zeros)
+    else:
+        named = np.flatnonzero(grid.text[block.heading] != "")[-1]
+        is_odd = widths.max() > named > axis.column
+        is_odd &= np.isfinite(grid.values[block.rows[widths.argmax()], widths.max()])
+        is_split = is_odd and (is_whole or widths.min() <= named)
+    if is_split:
+        raise PinwheelError(
+            f"The numbers on line {lines[widths.argmax()]} seem to contain commas, which also part its "
+            "fields. Save it with semicolons between the fields, or give every column a name."
+        )

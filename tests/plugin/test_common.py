@@ -12,8 +12,8 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFileDialog
 
 import napari_pinwheel as pw
+from napari_pinwheel.core.wavelength_text import format_wavelengths, parse_wavelengths
 from napari_pinwheel.plugin.widgets.common import LayerPicker, Panel, Picker, ThemedPlot
-from napari_pinwheel.plugin.widgets.common.wavelengths import format_wavelengths, parse_wavelengths
 
 
 @pytest.fixture

@@ -128,7 +128,7 @@ def test_each_missing_input_is_asked_for_in_turn(widget, qtbot, psf, capture, tm
     qtbot.keyClicks(widget.camera.psf.wavelengths, "420 to 660 by 10")
     widget.camera.response.choose(None)
     assert "Choose the sensor's response" in press(widget, qtbot)
-    widget.camera.response.setCurrentText("response.csv")
+    widget.camera.response.setCurrentText("Canon 5D Mark II")
     widget.noise.setValue(0.01)
     cube = result(widget, qtbot)
     assert cube.provenance["noise_setting"] == 0.01

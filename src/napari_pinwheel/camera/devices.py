@@ -14,3 +14,10 @@ def choose_device(name: str | torch.device | None = None) -> torch.device:
     if str(name).partition(":")[0] not in usable:
         raise PinwheelError(f"Device {str(name)!r} is not available. Choose one of: {', '.join(usable)}.")
     return torch.device(name)
+
+
+def fast_at_bfloat16(device: torch.device) -> bool:
+    """Say whether the device has instructions for it. Without them it is slower than single precision."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()

@@ -17,7 +17,6 @@ MAX_PSF_VALUES = 2**27
 class Sourced(NamedTuple):
     value: Any
     code: str
-    notes: tuple[str, ...] = ()
 
 
 def layer_code(layer: Any) -> str:
@@ -25,34 +24,8 @@ def layer_code(layer: Any) -> str:
 
 
 def load_image(source: Any) -> Sourced:
-    """Return a layer or a path to pass to `reconstruct`.
-
-    napari's own reader cuts 16-bit colour PNGs to 8 bits, which would then pass for sRGB, and takes
-    planar colour TIFFs for stacks. Such a layer stands for its file.
-    """
-    if isinstance(source, Path):
-        return Sourced(source, repr(str(source)))
-    path = source.source.path
-    if path is not None and not source.multiscale and _is_misread(source.data, Path(path)):
-        note = f"{Path(path).name} was read again, because its layer lacks the file's depth or layout."
-        return Sourced(Path(path), repr(path), (note,))
-    return Sourced(source, layer_code(source))
-
-
-def _is_misread(shown: Any, path: Path) -> bool:
-    may_be_cut = shown.dtype == np.uint8 and path.suffix.lower() == ".png"
-    may_be_planar = len(shown.shape) == 3 and shown.shape[0] <= MAX_CHANNELS
-    if not (may_be_cut or may_be_planar):
-        return False
-    try:
-        stored = io.read_image(path)
-    except PinwheelError:
-        return False
-    if may_be_planar:
-        return np.array_equal(np.moveaxis(stored, -1, 0), shown)
-    # Pillow turns 16-bit grey with alpha into RGBA.
-    pixels = shown[..., 0] if stored.ndim < len(shown.shape) else shown
-    return stored.dtype == np.uint16 and np.array_equal(stored >> 8, pixels)
+    """Return a layer or a path to pass to `reconstruct`."""
+    return Sourced(source, repr(str(source)) if isinstance(source, Path) else layer_code(source))
 
 
 def stack_in_source_file(layer: Any, kind: type[Cube] | type[PSFStack]) -> Any:

@@ -6,18 +6,17 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-import torch
 
 from .. import __version__
 from ..camera import Camera
 from ..camera.devices import choose_device
-from ..core import Cube, PinwheelError, require_choice
+from ..core import Cube, PinwheelError
 from ..core.bands import describe_bands
-from . import tiling
-from .frame import Frame
+from ..io.files import PathLike
+from .assembly import solve_frame
+from .choice import choose
+from .frame import measure_frame
 from .inputs import load_inputs
-from .linear import LinearSolver
-from .methods import METHODS
 
 MAX_CUBE_BYTES = 16 * 2**30
 # A sound fit leaves about the noise. Well above it, the images contradict the camera or each other.
@@ -30,6 +29,7 @@ def reconstruct(
     clear: Any = None,
     *,
     method: str | None = None,
+    weights: PathLike | None = None,
     encoding: str = "auto",
     noise: float | None = None,
     device: str | None = None,
@@ -42,6 +42,7 @@ def reconstruct(
             `(rows, columns, channels)` or `(rows, columns)`. Integers are a fraction of their range.
         clear: The same view without the DOE.
         method: One of `METHODS`. None takes the first.
+        weights: A file from `pinwheel train`. None takes the shipped weights.
         encoding: "linear", "srgb", or "auto" for sRGB if the image is 8-bit and linear if not.
         noise: The standard deviation of the stored values, where 1 is full scale. More gives a
             smoother cube. None measures it in the images.
@@ -52,43 +53,42 @@ def reconstruct(
         A float32 cube on the camera's bands, with the image's rows and columns. It is not clipped,
         so noise can take dark pixels below zero. See its `notes`, `provenance` and `band_quality`.
     """
-    method = METHODS[0] if method is None else method
-    require_choice("method", method, METHODS)
     if noise is not None and not (isinstance(noise, Real) and 0 <= noise < math.inf):
         raise PinwheelError(f"noise must be zero or more, or None to measure it, not {noise!r}.")
     torch_device = choose_device(device)
     report = progress or float
     report(0.0)
     inputs = load_inputs(camera, {"blurred": blurred, "clear": clear}, encoding)
-    frame = Frame(camera, inputs, noise)
+    choice = choose(method, weights, camera, inputs)
+    frame = measure_frame(camera, inputs, noise)
     cube_bytes = 4 * len(camera.wavelengths) * math.prod(frame.shape)
     if cube_bytes > MAX_CUBE_BYTES:
         raise PinwheelError(
             f"The cube would take {cube_bytes / 2**30:.0f} GiB, past the limit of "
             f"{MAX_CUBE_BYTES // 2**30} GiB. Crop or bin the image, or use fewer bands."
         )
-    with torch.no_grad():
-        data, residual = _solve_tiles(frame, torch_device, report)
+    data = np.zeros((len(camera.wavelengths), *frame.shape), np.float32)
+    residual = solve_frame(choice, frame, torch_device, report, data)
 
     def by_view(variances: np.ndarray) -> dict[str, float]:
         spreads = np.sqrt(variances.reshape(len(frame.views), -1).mean(axis=1)) * frame.scale
         return dict(zip(frame.views, spreads.tolist(), strict=True))
 
-    misfit = float(np.sqrt((residual / frame.noise).mean()))
+    misfit = float(np.sqrt((residual / frame.noise.mean).mean()))
     source = next(iter(inputs.sources.values()))
     cube = Cube(
         data,
         camera.wavelengths,
         name=f"{source} cube".strip(),
-        band_quality=frame.posterior.band_quality(frame.noise),
+        band_quality=frame.posterior.band_quality(frame.noise.mean),
         provenance={
-            "method": method,
+            **choice.record,
             "version": __version__,
             "camera": camera.record(),
             "inputs": inputs.sources,
             "encoding": inputs.encodings,
             "noise_setting": None if noise is None else float(noise),
-            "noise": by_view(frame.noise),
+            "noise": by_view(frame.noise.mean),
             "residual": by_view(residual),
             "residual_over_noise": misfit,
         },
@@ -96,37 +96,6 @@ def reconstruct(
     cube.notes = (*camera.notes, *inputs.notes, *_findings(cube))
     report(1.0)
     return cube
-
-
-def _solve_tiles(
-    frame: Frame, device: torch.device, report: Callable[[float], object]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the cube, and each channel's mean squared residual in the frame's units."""
-    data = np.zeros((len(frame.camera.wavelengths), *frame.shape), np.float32)
-    squares = np.zeros(len(frame.images))
-    if frame.is_black:
-        return data, squares
-    tiles = tiling.plan_tiles(frame.shape, frame.camera.psf_shape, tiling.MAX_TILE_PIXELS)
-    rows, columns = len(tiles[0].row_weights), len(tiles[0].column_weights)
-    solver = LinearSolver(frame, (rows, columns), device)
-    basis = torch.from_numpy(frame.posterior.prior.basis * frame.scale).float()
-    for done, tile in enumerate(tiles):
-
-        def progress(fraction: float, done: int = done) -> None:
-            report(0.1 + 0.9 * (done + fraction) / len(tiles))
-
-        progress(0)
-        images = torch.from_numpy(frame.images[:, tile.rows, tile.columns]).to(device)
-        components, residual = (part.cpu() for part in solver.solve(images, progress))
-        components = components[:, :rows, :columns]
-        weights = torch.from_numpy(np.outer(tile.row_weights, tile.column_weights))
-        squares += (residual.square_().flatten(1) @ weights.flatten()).numpy()
-        target = torch.from_numpy(data)[:, tile.rows, tile.columns]
-        if len(tiles) == 1:
-            torch.mm(basis, components.flatten(1), out=target.flatten(1))
-        else:
-            target += torch.tensordot(basis, components * weights, dims=1)
-    return data, squares / math.prod(frame.shape)
 
 
 def _findings(cube: Cube) -> list[str]:

@@ -1,10 +1,12 @@
 """A capture in the estimator's units, with what all its tiles must share."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from ..camera import Camera
 from .inputs import Inputs
-from .noise import estimate_noise
+from .noise import Noise, estimate_noise
 from .posterior import Posterior, cached_posterior
 
 # No camera is described better than this, as a share of the image's RMS value.
@@ -13,47 +15,51 @@ NOISE_FLOOR = 0.002
 CONTRAST_BLOCK = 3
 # A smooth scene has no fine contrast, and still has at least this much of what its brightness suggests.
 MIN_CONTRAST_SHARE = 0.01
+COLOUR_SAMPLES = 2**15
+BLACK = 1e-30
 
 
+@dataclass(frozen=True)
 class Frame:
     """Images divided by `scale`, so that their contrast is the prior's and exposure drops out.
 
     Attributes:
         images: `(channels of every view, rows, columns)`.
-        noise: Each channel's mean variance. `dark_noise + noise_growth * value` is the local one.
-        mean: The components of the scene's mean spectrum.
+        noise: In the same units.
+        colours: `(channels, samples)`, pixels from all over the scene, which hint at its light.
     """
 
-    def __init__(self, camera: Camera, inputs: Inputs, stated_noise: float | None = None) -> None:
-        self.camera, self.views = camera, tuple(inputs.images)
-        self.posterior = cached_posterior(camera, self.views)
-        self.images = np.concatenate(list(inputs.images.values()))
-        # A power of two changes no digits, and keeps the squares below within range for any exposure.
-        peak = max(float(self.images.max()), -float(self.images.min()))
-        self.is_black = peak < 1e-30
-        unit = 1.0 if self.is_black else 2.0 ** np.ceil(np.log2(peak))
-        by_view = [
-            estimate_noise(image, inputs.encodings[view], stated_noise)
-            for view, image in inputs.images.items()
-        ]
-        dark, growth, noise = (
-            np.concatenate([getattr(one, part) for one in by_view]) for part in ("dark", "growth", "mean")
-        )
-        self.images /= np.float32(unit)
-        power = max(float(np.square(self.images[:, ::3, ::3]).mean(dtype=np.float64)), 1e-12)
-        floor = NOISE_FLOOR**2 * power
-        noise = np.maximum(noise / unit**2, floor)
-        contrast = np.sqrt(_contrast_ratio(self.images, noise, power, self.posterior))
-        self.images /= np.float32(contrast)
-        self.scale = float(unit * contrast)
-        self.noise = noise / contrast**2
-        self.dark_noise = np.maximum(dark / unit**2, floor) / contrast**2
-        self.noise_growth = growth / self.scale
-        self.mean = self.posterior.mean_gain() @ self.images.mean(axis=(1, 2), dtype=np.float64)
+    camera: Camera
+    views: tuple[str, ...]
+    posterior: Posterior
+    images: np.ndarray
+    scale: float
+    noise: Noise
+    colours: np.ndarray
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.images.shape[1], self.images.shape[2]
+
+
+def measure_frame(camera: Camera, inputs: Inputs, stated_noise: float | None = None) -> Frame:
+    """Find the images' noise and contrast. A black frame gets a scale of zero."""
+    views = tuple(inputs.images)
+    posterior = cached_posterior(camera, views)
+    images = np.concatenate(list(inputs.images.values()))
+    peak = max(float(images.max()), -float(images.min()))
+    # A power of two changes no digits, and keeps the squares below within range for any exposure.
+    unit = 2.0 ** np.ceil(np.log2(peak)) if peak > BLACK else 1.0
+    images /= np.float32(unit)
+    power = max(float(np.square(images[:, ::3, ::3]).mean(dtype=np.float64)), 1e-12)
+    by_view = [estimate_noise(inputs.images[view], inputs.encodings[view], stated_noise) for view in views]
+    noise = Noise(*np.concatenate(by_view, axis=1)).divided(unit).at_least(NOISE_FLOOR**2 * power)
+    contrast = float(np.sqrt(_contrast_ratio(images, noise.mean, power, posterior)))
+    images /= np.float32(contrast)
+    step = int(np.sqrt(images[0].size / COLOUR_SAMPLES)) | 1
+    colours = images[:, ::step, ::step].reshape(len(images), -1)
+    scale = float(unit * contrast) if peak > BLACK else 0.0
+    return Frame(camera, views, posterior, images, scale, noise.divided(contrast), colours)
 
 
 def _contrast_ratio(images: np.ndarray, noise: np.ndarray, power: float, posterior: Posterior) -> float:

@@ -2,12 +2,15 @@
 
 import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..camera import Camera
 from ..core import MissingInputError, PinwheelError, as_fraction, decode_srgb, require_choice
+from ..io.images import read_image
+from ..io.layer_images import layer_image
 from .methods import ENCODINGS
 
 MAX_PIXELS = 2**27
@@ -34,14 +37,21 @@ def load_inputs(camera: Camera, given: dict[str, Any], encoding: str) -> Inputs:
             f"The camera has {camera.channels} channels and the limit is {MAX_CHANNELS}. "
             "Check that the response has one curve for each of the image's channels."
         )
-    images, encodings, sources, notes = {}, {}, {}, []
+    images, encodings, sources, notes = {}, {}, {}, list(camera.psf.notes)
     for view, source in given.items():
         if source is None:
             continue
-        pixels, sources[view] = _open(source, view)
+        pixels, sources[view], remarks = _open(source, view)
+        notes += remarks
         pixels = _channels_first(pixels, view, camera)
         encodings[view] = encoding
-        if encoding == "auto":
+        stated = source.metadata.get("encoding") if _is_layer(source) else None
+        if encoding == "auto" and stated in ("linear", "srgb"):
+            encodings[view] = stated
+            notes.append(
+                f"The {view} image was taken as {'sRGB' if stated == 'srgb' else stated}, as its layer says."
+            )
+        elif encoding == "auto":
             eight_bit = pixels.dtype == np.uint8
             encodings[view] = "srgb" if eight_bit else "linear"
             reason = "sRGB, since it is 8-bit" if eight_bit else "linear, since it is not 8-bit"
@@ -57,14 +67,16 @@ def load_inputs(camera: Camera, given: dict[str, Any], encoding: str) -> Inputs:
     return Inputs(images, encodings, sources, tuple(notes))
 
 
-def _open(source: Any, view: str) -> tuple[np.ndarray, str]:
-    name = ""
-    if isinstance(source, str | os.PathLike):
-        from ..io import read_image
+def _is_layer(source: Any) -> bool:
+    return hasattr(source, "multiscale")
 
-        name, source = os.path.basename(source), read_image(source)  # noqa: PTH119
-    elif hasattr(source, "multiscale"):
-        name, source = source.name, source.data[0] if source.multiscale else source.data
+
+def _open(source: Any, view: str) -> tuple[Any, str, list[str]]:
+    name, notes = "", list[str]()
+    if isinstance(source, str | os.PathLike):
+        name, source = Path(source).name, read_image(source)
+    elif _is_layer(source):
+        name, (source, notes) = source.name, layer_image(source)
     shape = tuple(np.shape(source))
     if len(shape) not in (2, 3):
         raise PinwheelError(
@@ -74,7 +86,7 @@ def _open(source: Any, view: str) -> tuple[np.ndarray, str]:
         raise PinwheelError(
             f"The {view} image is {_size(shape)}, past the limit of {MAX_PIXELS:,} pixels. Crop or bin it."
         )
-    return source, name
+    return source, name, notes
 
 
 def _channels_first(source: Any, view: str, camera: Camera) -> np.ndarray:

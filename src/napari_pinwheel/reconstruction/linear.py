@@ -1,37 +1,65 @@
 """The linear estimator: the scene's mean given the images, under a Gaussian prior."""
 
 from collections.abc import Callable
+from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from .frame import Frame
-from .system import cached_system
+from .system import System, cached_system
 from .unseen import fill_unseen, padded_grid
+
+Progress = Callable[[float], object]
 
 
 class LinearSolver:
-    """Solves the tiles of one frame, all of one shape."""
+    """Solves the tiles of one frame. Images are `(channels, rows, columns)`, in the frame's units."""
 
-    def __init__(self, frame: Frame, tile_shape: tuple[int, int], device: torch.device) -> None:
-        self.frame = frame
-        psf_shape = frame.camera.psf_shape if "blurred" in frame.views else (1, 1)
-        self.grid = padded_grid(tile_shape, psf_shape)
-        self.system = cached_system(frame.camera, frame.views, self.grid, device)
-        self.precision = self.system.precision(frame.noise.tolist())
-
-        def column(values: object) -> Tensor:
-            return torch.tensor(values, dtype=torch.float32, device=device)[:, None, None]
-
+    def __init__(self, frame: Frame, system: System) -> None:
+        self.frame, self.system, self.grid = frame, system, system.grid
+        self.basis = system.prior.basis
+        self.precision = system.precision(frame.noise.mean.tolist())
         # Taking out the whole frame's mean gives every tile the same level to return to.
-        self.mean, self.mean_image = column(frame.mean), column(frame.posterior.flat @ frame.mean)
-        self.noise = column(frame.noise)
+        mean = frame.posterior.mean_gain() @ frame.images.mean(axis=(1, 2), dtype=np.float64)
+        self.mean = self.tensor(mean)[:, None, None]
+        self.mean_image = self.tensor(frame.posterior.flat @ mean)[:, None, None]
 
-    def solve(self, images: Tensor, progress: Callable[[float], object]) -> tuple[Tensor, Tensor]:
-        """Return the components on the padded grid, and what they leave unexplained of the images."""
-        filled = fill_unseen(images - self.mean_image, self.grid, self.precision, lambda: progress(0.3))
-        weighted = self.precision.apply(torch.fft.rfft2(filled))
+    @classmethod
+    def for_tiles(cls, frame: Frame, tile_shape: tuple[int, int], device: torch.device) -> Self:
+        grid = padded_grid(tile_shape, frame.camera.psf_shape if "blurred" in frame.views else (1, 1))
+        return cls(frame, cached_system(frame.camera, frame.views, grid, device))
+
+    def tensor(self, values: np.ndarray) -> Tensor:
+        return torch.tensor(values, dtype=torch.float32, device=self.system.device)
+
+    def solve(self, images: Tensor, progress: Progress) -> tuple[Tensor, Tensor]:
+        """Return the components, and what they leave unexplained of the images, both on the grid."""
+        filled = self.fill(images, lambda: progress(0.3))
+        weighted = self.precision.apply(torch.fft.rfft2(filled.sub_(self.mean_image)))
         progress(0.7)
         components = torch.fft.irfft2(self.system.back_project(weighted), s=self.grid).add_(self.mean)
-        residual = torch.fft.irfft2(weighted.mul_(self.noise + self.system.model_error), s=self.grid)
-        return components, residual[:, : images.shape[1], : images.shape[2]]
+        noise = self.tensor(self.frame.noise.mean)[:, None, None] + self.system.model_error
+        return components, torch.fft.irfft2(weighted.mul_(noise), s=self.grid)
+
+    def fill(self, images: Tensor, tick: Callable[[], object]) -> Tensor:
+        """Pad the images to the grid with their most probable continuation."""
+        return fill_unseen(images - self.mean_image, self.grid, self.precision, tick).add_(self.mean_image)
+
+    def estimate(self, filled: Tensor) -> Tensor:
+        return self.gain(filled - self.mean_image).add_(self.mean)
+
+    def gain(self, images: Tensor) -> Tensor:
+        weighted = self.precision.apply(torch.fft.rfft2(images))
+        return torch.fft.irfft2(self.system.back_project(weighted), s=self.grid)
+
+    def gain_adjoint(self, components: Tensor) -> Tensor:
+        spread = self.system.covariance_times(torch.fft.rfft2(components))
+        return torch.fft.irfft2(self.precision.apply(self.system.forward(spread)), s=self.grid)
+
+    def photograph(self, components: Tensor) -> Tensor:
+        return torch.fft.irfft2(self.system.forward(torch.fft.rfft2(components)), s=self.grid)
+
+    def photograph_adjoint(self, images: Tensor) -> Tensor:
+        return torch.fft.irfft2(self.system.adjoint(torch.fft.rfft2(images)), s=self.grid)

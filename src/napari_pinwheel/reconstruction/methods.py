@@ -1,5 +1,5 @@
 """The choices that `reconstruct` offers, apart from it so that menus need no torch."""
 
 # The default comes first.
-METHODS = ("linear",)
+METHODS = ("linear", "learned")
 ENCODINGS = ("auto", "linear", "srgb")

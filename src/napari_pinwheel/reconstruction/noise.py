@@ -1,25 +1,32 @@
 """Each channel's noise, as a variance that grows in proportion to the light."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
 from ..core import encode_srgb
 
-MAX_SAMPLES = 2**16
+MAX_SAMPLES = 2**15
+SMALL_IMAGE = 100**2
 LEVEL_BINS = 8
 # Cancels any pattern that is smooth along the rows or along the columns, and has unit gain for noise.
 HIGH_PASS = (np.outer([1, -2, 1], [1, -2, 1]) / 6).astype(np.float32)
 
 
-@dataclass(frozen=True)
-class Noise:
+class Noise(NamedTuple):
     """`(channels,)` arrays: the variance in the dark, its growth with the value, and its mean."""
 
     dark: np.ndarray
     growth: np.ndarray
     mean: np.ndarray
+
+    def divided(self, scale: float) -> "Noise":
+        """Return the noise of the image divided by `scale`."""
+        return Noise(self.dark / scale**2, self.growth / scale, self.mean / scale**2)
+
+    def at_least(self, variance: float) -> "Noise":
+        return Noise(np.maximum(self.dark, variance), self.growth, np.maximum(self.mean, variance))
 
 
 def estimate_noise(image: np.ndarray, encoding: str, stated: float | None = None) -> Noise:
@@ -30,7 +37,7 @@ def estimate_noise(image: np.ndarray, encoding: str, stated: float | None = None
     if min(image.shape[1:]) < len(HIGH_PASS):
         image = np.pad(image, ((0, 0), (1, 1), (1, 1)), mode="edge")
     # An odd step meets every phase of a colour mosaic or a block codec.
-    step = int(np.sqrt(image[0].size / MAX_SAMPLES)) | 1
+    step = max(int(np.sqrt(image[0].size / MAX_SAMPLES)) | 1, 3 if image[0].size > SMALL_IMAGE else 1)
     fits = []
     for channel in image:
         windows = np.lib.stride_tricks.sliding_window_view(channel, HIGH_PASS.shape)[::step, ::step]

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..camera import VIEWS, Camera
 from ..core import PinwheelError, Spectrum, band_widths, require_choice
-from .prior import prior_on
+from .prior import MODEL_ERROR, anchor_shares, prior_on
 
 DIRECTIONS = 24
 # A band has quality 1 once its own light, rather than a guess from others, fills this much of the spectrum.
@@ -36,8 +36,8 @@ class Posterior:
         self.across, self.down, self.area = across[inside], down[inside], area[inside]
         kernels = [camera.view_kernels([view]) for view in views]
         self._by_band = np.concatenate([self._transfer(stack) for stack in kernels], axis=1)
-        self._flat_by_band = np.concatenate([stack.sum(axis=(2, 3), dtype=np.float64) for stack in kernels])
-        self.flat = self._flat_by_band @ self.prior.basis
+        self.flat_by_band = np.concatenate([stack.sum(axis=(2, 3), dtype=np.float64) for stack in kernels])
+        self.flat = self.flat_by_band @ self.prior.basis
         weights = self.prior.shape_weights(np.hypot(self.across, self.down))
         self._covariance = np.tensordot(weights.T, self.prior.shapes, axes=1)
         transfer = self._by_band @ self.prior.basis
@@ -49,7 +49,7 @@ class Posterior:
         seen = self.flat @ self.prior.mean_moment
         signal = seen @ self.flat.T
         # Two views of an even scene repeat each other, and their difference must not be read as colour.
-        return np.linalg.solve(signal + 1e-6 * np.trace(signal) * np.eye(len(signal)), seen).T
+        return np.linalg.solve(signal + MODEL_ERROR**2 * np.diag(signal).mean() * np.eye(len(signal)), seen).T
 
     def error_covariance(self, noise: np.ndarray) -> np.ndarray:
         """Return the `(components, components)` covariance of a pixel's error."""
@@ -65,6 +65,12 @@ class Posterior:
         widths = band_widths(self.wavelengths) if len(self.wavelengths) > 1 else FULL_QUALITY_SPAN_NM
         span = np.maximum(FULL_QUALITY_SPAN_NM / widths, 1)
         return (np.average(own_share, axis=0, weights=power) * span).clip(0, 1)
+
+    def resolution(self, noise: np.ndarray) -> np.ndarray:
+        """Return `(anchors, components)`: the share of each component's power that is recovered."""
+        recovered = np.einsum("fkc,fck->fk", self._gain(noise), self._seen).real
+        shares = anchor_shares(self.prior.anchors, np.log(np.hypot(self.across, self.down)))
+        return shares @ (recovered / np.einsum("fkk->fk", self._covariance)) / shares.sum(axis=1)[:, None]
 
     def _gain(self, noise: np.ndarray) -> np.ndarray:
         return np.linalg.solve(self.signal + np.diag(noise), self._seen).conj().swapaxes(1, 2)
@@ -82,7 +88,7 @@ class Posterior:
         return np.stack(channels, axis=1).astype(np.complex128)
 
 
-cached_posterior = lru_cache(maxsize=8)(Posterior)
+cached_posterior = lru_cache(maxsize=16)(Posterior)
 
 
 def expected_error(

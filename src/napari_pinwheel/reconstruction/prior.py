@@ -13,6 +13,10 @@ PRIOR_PATH = Path(__file__).parent / "weights" / "prior.safetensors"
 FITTED_NM = np.arange(400.0, 701.0, 10.0)
 COMPONENTS = 12
 
+# No camera is known exactly. Counting this share of the signal as noise keeps fusion from reading
+# spectra out of differences between the views that are only clipping or calibration error.
+MODEL_ERROR = 0.01
+
 # Past the fitted range a spectrum wanders from its last value, as a smooth Gaussian process.
 WANDER_LENGTH_NM = 120.0
 WANDER_VARIANCE = 0.3

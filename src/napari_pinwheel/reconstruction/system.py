@@ -14,11 +14,7 @@ from torch import Tensor
 from ..camera import Camera
 from ..camera.operator import transfer_functions
 from .hermitian import Inverse, row_blocks
-from .prior import Prior, prior_on
-
-# No camera is known exactly. Counting this share of the signal as noise keeps fusion from reading
-# spectra out of differences between the views that are only clipping or calibration error.
-MODEL_ERROR = 0.01
+from .prior import MODEL_ERROR, Prior, prior_on
 
 
 class System:
@@ -70,16 +66,29 @@ class System:
         """Apply `S A^H` to `(channels, ...)` half-spectra."""
         components = weighted.new_empty(self.transfer[0].shape)
         for rows, anchors in self._anchors_by_block:
-            conjugate = weighted[:, rows].conj_physical()
-            total = self.transfer[0][:, rows] * conjugate[0]
-            for row, channel in zip(self.transfer[1:], conjugate[1:], strict=True):
-                total.addcmul_(row[:, rows], channel)
+            total = self._transposed(weighted[:, rows].conj_physical(), rows)
             torch.conj_physical(self._covariance_times(total, rows, anchors), out=components[:, rows])
         return components
+
+    def covariance_times(self, components: Tensor) -> Tensor:
+        """Apply `S` to `(components, ...)` half-spectra, in place."""
+        for rows, anchors in self._anchors_by_block:
+            components[:, rows] = self._covariance_times(components[:, rows].contiguous(), rows, anchors)
+        return components
+
+    def adjoint(self, channels: Tensor) -> Tensor:
+        """Apply `A^H` to `(channels, ...)` half-spectra."""
+        return self._transposed(channels.conj_physical(), slice(None)).conj_physical_()
 
     def precision(self, noise: Sequence[float]) -> Inverse:
         """Return `(A S A^H + N)^-1` for each channel's noise variance, as a multiple of the prior's scale."""
         return Inverse(self._signal, noise, self.device)
+
+    def _transposed(self, channels: Tensor, rows: slice) -> Tensor:
+        total = self.transfer[0][:, rows] * channels[0]
+        for row, channel in zip(self.transfer[1:], channels[1:], strict=True):
+            total.addcmul_(row[:, rows], channel)
+        return total
 
     def _covariance_times(self, components: Tensor, rows: slice, anchors: list[int]) -> Tensor:
         real = torch.view_as_real(components)
@@ -90,7 +99,7 @@ class System:
         return torch.view_as_complex(total.view(real.shape))
 
     def _signal_covariance(self) -> list[list[Tensor]]:
-        """Return the lower triangle of `A S A^H`. For two views it is all but singular near zero frequency."""
+        """Return the lower triangle of `A S A^H`. For two views it is nearly singular at low frequency."""
         plane = self.weights.shape[1:]
         signal = [
             [torch.empty(plane, dtype=torch.complex128) for _ in range(row + 1)]

@@ -63,14 +63,14 @@ class ReconstructWidget(RunPanel):
         first = next(iter(sources.values()), None)
         place = {} if first is None or isinstance(first, Path) else placement(first, ndim=3)
 
-        def work(progress: Progress) -> tuple[Cube, np.ndarray, str, list[str]]:
+        def work(progress: Progress) -> tuple[Cube, np.ndarray, str]:
             if first is None:
                 raise PinwheelError("Choose a blurred image, a clear image or both.")
             if chosen["blurred"] == chosen["clear"]:
                 raise PinwheelError("The blurred and the clear image are the same. Set one of them to None.")
             camera = load_camera()
             images = {view: load_image(source) for view, source in sources.items()}
-            options: dict[str, Any] = {"method": method, "encoding": _encoding(encoding, sources)}
+            options: dict[str, Any] = {"method": method, "encoding": encoding}
             if noise is not None:
                 options["noise"] = noise
             inputs = {view: image.value for view, image in images.items()}
@@ -78,12 +78,12 @@ class ReconstructWidget(RunPanel):
             cube.name = _cube_name(first, sources)
             arguments = [camera.code, *(f"{view}={image.code}" for view, image in images.items())]
             call = f"pw.reconstruct({', '.join([*arguments, *keywords(options)])})"
-            return cube, picture(cube), call, [note for image in images.values() for note in image.notes]
+            return cube, picture(cube), call
 
         self.job.start(work, partial(self._show_result, place))
 
-    def _show_result(self, place: dict[str, Any], result: tuple[Cube, np.ndarray, str, list[str]]) -> None:
-        cube, pixels, call, notes = result
+    def _show_result(self, place: dict[str, Any], result: tuple[Cube, np.ndarray, str]) -> None:
+        cube, pixels, call = result
         layer = show(cube, self.viewer, gamma=LINEAR_GAMMA, **place)
         kind = "true colour" if has_true_colour(cube.wavelengths) else "false colour"
         colour = show_picture(self.viewer, layer, pixels, kind)
@@ -91,7 +91,7 @@ class ReconstructWidget(RunPanel):
         layers = self.viewer.layers
         layers.move(layers.index(colour), layers.index(layer))
         layers.selection.active = layer
-        self.message.say(*notes, *cube.notes)
+        self.message.say(*cube.notes)
         self.offer_python(f"cube = {call}", "pw.show(cube, viewer)")
 
     def _pair_clear_image(self) -> None:
@@ -118,16 +118,6 @@ def _could_be_capture(layer: Any) -> bool:
 def _looks_blurred(layer: Any) -> bool:
     is_photograph = layer.rgb or layer.source.path is not None
     return bool(BLURRED_WORD.search(layer.name)) or (is_photograph and not CLEAR_WORD.search(layer.name))
-
-
-def _encoding(chosen: str, sources: dict[str, Any]) -> str:
-    """Simulated captures are floats, which pass for linear, so their layers say when they are sRGB."""
-    stated = {getattr(source, "metadata", {}).get("encoding") for source in sources.values()}
-    if chosen != "auto" or "srgb" not in stated:
-        return chosen
-    if len(stated) > 1:
-        raise PinwheelError("Only one of the images was simulated as sRGB. Use a pair from the same run.")
-    return "srgb"
 
 
 def _cube_name(first: Any, sources: dict[str, Any]) -> str:

@@ -7,11 +7,12 @@ from typing import Any
 from qtpy.QtWidgets import QFormLayout, QLabel
 
 from ....core import Cube, MissingInputError, PSFStack
+from ....core.wavelength_text import FORMS, parse_wavelengths
 from ...band_axis import BAND_AXIS, is_stack, layer_wavelengths
 from ...layers import could_be_cube, is_cube, is_psf
 from ...sources import Sourced, load_stack
 from .pickers import LayerPicker
-from .wavelengths import FORMS, WavelengthsEdit, parse_wavelengths
+from .wavelengths import WavelengthsEdit
 
 
 class StackPicker(LayerPicker):

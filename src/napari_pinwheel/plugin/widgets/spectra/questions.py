@@ -7,8 +7,8 @@ from typing import Any
 from qtpy.QtWidgets import QInputDialog, QWidget
 
 from ....core import PinwheelError
+from ....core.wavelength_text import parse_wavelengths
 from ....io.units import WAVELENGTH_UNITS
-from ..common.wavelengths import parse_wavelengths
 
 # For each option of `read_spectra`: the question, and the value for each answer. Without any, it is typed.
 QUESTIONS: dict[str, tuple[str, dict[str, str]]] = {

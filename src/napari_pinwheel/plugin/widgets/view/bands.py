@@ -11,11 +11,11 @@ from qtpy.QtWidgets import QComboBox, QPushButton
 from ....core import Cube, PinwheelError, PSFStack
 from ....core.bands import ascending
 from ....core.layer_state import layer_metadata
+from ....core.wavelength_text import format_wavelengths, parse_wavelengths
 from ...band_axis import BAND_AXIS, is_stack, layer_wavelengths
 from ...layers import is_psf, placement, show
 from ...sources import stack_in_source_file
 from ..common import Job, LayerPicker, Panel, WavelengthsEdit, row
-from ..common.wavelengths import format_wavelengths, parse_wavelengths
 
 
 class BandRows(QObject):

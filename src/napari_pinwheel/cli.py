@@ -1,0 +1,63 @@
+"""The `pinwheel` command."""
+
+import re
+from typing import Annotated
+
+import typer
+
+from . import __version__
+from .commands.demo import demo
+from .commands.design import design
+from .commands.reconstruct import reconstruct
+from .commands.simulate import simulate
+from .core.errors import PinwheelError
+
+COMMANDS = (
+    reconstruct,
+    simulate,
+    design,
+    demo,
+)
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in COMMANDS:
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Diffractive snapshot hyperspectral imaging."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="pinwheel")
+    except PinwheelError as error:
+        typer.echo(f"Error: {_with_option_names(str(error))}", err=True)
+        raise SystemExit(1) from None
+
+
+def _with_option_names(message: str) -> str:
+    """Turn a script's `response=` into the command's `--response`, where some command has that option."""
+    names = {name for command in COMMANDS for name in command.__annotations__}
+
+    def option(match: re.Match[str]) -> str:
+        if match[1] not in names:
+            return match[0]
+        return (
+            "the blurred image"
+            if match[1] == "blurred"
+            else f"--{match[1].replace('_', '-')} {match[2] or ''}".strip()
+        )
+
+    return re.sub(r'(?<= )([a-z_]+)=(?:"(\w+)"|(?![^\s,.]))', option, message)

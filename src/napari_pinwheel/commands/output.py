@@ -1,0 +1,67 @@
+"""What the commands share: options, the camera they describe, progress, and care with existing files."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..core.errors import PinwheelError
+
+if TYPE_CHECKING:
+    from ..camera import Camera
+    from ..core import Response
+
+PSFOption = Annotated[Path, typer.Option(help="The PSF stack.", show_default=False)]
+ResponseOption = Annotated[
+    str | None,
+    typer.Option(
+        help="The sensor's response: a file, 'Canon 5D Mark II', 'Nikon 5100' or 'CIE to sRGB'. "
+        "Leave it out if the PSFs were measured through the colour filters.",
+        show_default=False,
+    ),
+]
+WavelengthsOption = Annotated[
+    str | None,
+    typer.Option(
+        help="The PSF stack's, in nm, if its file has none: FIRST:LAST:STEP or a list.", show_default=False
+    ),
+]
+ForceOption = Annotated[bool, typer.Option("--force", help="Replace existing files.")]
+
+
+def refuse_overwrite(paths: Iterable[Path], force: bool) -> None:
+    existing = [str(path) for path in paths if path.expanduser().exists()]
+    if existing and not force:
+        raise PinwheelError(f"{', '.join(existing)} already exists. Choose another name, or pass --force.")
+
+
+def load_response(name_or_path: str) -> "Response":
+    from ..camera import BUILTIN_RESPONSES, builtin_response
+    from ..io import read_response
+
+    builtin = {name.lower(): name for name in BUILTIN_RESPONSES}.get(name_or_path.lower())
+    return builtin_response(builtin) if builtin else read_response(name_or_path)
+
+
+def load_camera(psf: Path, response: str | None, wavelengths: str | None) -> "Camera":
+    from ..camera import Camera
+    from ..core.wavelength_text import parse_wavelengths
+    from ..io import read_psf
+
+    stack = read_psf(psf, None if wavelengths is None else parse_wavelengths(wavelengths))
+    return Camera(stack, None if response is None else load_response(response))
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
+    """Yield a function that takes the fraction done. The bar shows only on a terminal."""
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(escape(label), total=1)
+        yield lambda fraction: bar.update(task, completed=fraction)

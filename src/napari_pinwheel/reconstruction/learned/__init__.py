@@ -1,0 +1,1 @@
+"""The learned method: small networks between exact data steps, for any camera."""

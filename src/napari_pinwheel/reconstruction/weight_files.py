@@ -1,0 +1,35 @@
+"""Weights on disk: safetensors, with a versioned record of what they were trained for."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from safetensors import safe_open
+from safetensors.torch import save_file
+from torch import Tensor
+
+from ..core import PinwheelError
+from ..io.files import PathLike, atomic_path, reading
+
+FORMAT_VERSION = 1
+RECORD_KEY = "pinwheel"
+SHIPPED_WEIGHTS = Path(__file__).parent / "weights" / "learned.safetensors"
+
+
+def write_weights(path: PathLike, tensors: dict[str, Tensor], record: dict[str, Any]) -> None:
+    """Save tensors with a `record` that names at least their "method"."""
+    metadata = {RECORD_KEY: json.dumps({"version": FORMAT_VERSION, **record})}
+    with atomic_path(path) as draft:
+        save_file(
+            {name: value.detach().cpu().contiguous() for name, value in tensors.items()}, draft, metadata
+        )
+
+
+def read_weights(path: PathLike) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    with reading(path) as source, safe_open(source, "pt") as file:
+        if RECORD_KEY not in (file.metadata() or {}):
+            raise PinwheelError("It holds no Pinwheel weights. Choose a file written by `pinwheel train`.")
+        record = json.loads(file.metadata()[RECORD_KEY])
+        if record["version"] > FORMAT_VERSION:
+            raise PinwheelError("It comes from a newer Pinwheel. Upgrade to use it.")
+        return {name: file.get_tensor(name).clone() for name in file.keys()}, record  # noqa: SIM118

@@ -1,0 +1,96 @@
+"""Simulated, periodic captures of patches, ready for the learned method."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..camera import Camera
+from ..camera.operator import transfer_functions
+from ..core import decode_srgb, encode_srgb, resampling_matrix
+from ..reconstruction.frame import measure_frame
+from ..reconstruction.inputs import Inputs
+from ..reconstruction.learned.unrolled import Setting
+from ..reconstruction.linear import LinearSolver
+from ..reconstruction.prior import COMPONENTS, FITTED_NM
+from ..reconstruction.system import System
+
+
+class Example(NamedTuple):
+    """`basis @ components` should equal `truth`, which is on the camera's bands within 400 to 700 nm."""
+
+    setting: Setting
+    images: Tensor
+    basis: Tensor
+    truth: Tensor
+
+
+class Rig:
+    """A camera and its views, set up for one size of patch."""
+
+    def __init__(self, camera: Camera, views: tuple[str, ...], size: int, device: torch.device) -> None:
+        self.camera, self.views = camera, views
+        self.system = System(camera, views, (size, size), device)
+        to_bands = resampling_matrix(FITTED_NM, camera.wavelengths)
+        self.inside = to_bands.any(axis=1)
+        self.to_bands = torch.from_numpy(to_bands).float()
+        self.transfer = transfer_functions(torch.tensor(camera.kernels), (size, size))
+
+    def photograph(
+        self, patch: Tensor, around: Tensor, noise: tuple[str, float], rng: np.random.Generator
+    ) -> Example:
+        """Capture a patch on `FITTED_NM`. `noise` is "srgb", "read" or "shot", and its size."""
+        # Rolling moves the seam of the periodic patch away from where the networks pad with zeros.
+        truth = torch.tensordot(self.to_bands, patch, dims=1).roll(
+            rng.integers(len(patch[0]), size=2).tolist(), (1, 2)
+        )
+        images = {view: _noisy(self._view(view, truth).numpy(), *noise, rng) for view in self.views}
+        frame = measure_frame(self.camera, Inputs(images, dict.fromkeys(images, "linear"), {}, ()))
+        # A tile takes its contrast, noise and colours from the whole frame, so they are often off for it.
+        factor = float((0.8 / frame.scale) ** rng.random() * np.exp(rng.normal(0, 0.2)))
+        scale = frame.scale * factor
+        surroundings = frame.posterior.flat_by_band @ (self.to_bands @ around).numpy() / scale
+        colours = np.hstack([frame.colours[:, ::53] / factor, surroundings])
+        local = frame.noise.divided(factor)
+        typical = local.dark + local.growth * colours.mean(axis=1).clip(min=0)
+        frame = replace(
+            frame,
+            images=frame.images / np.float32(factor),
+            scale=scale,
+            noise=local._replace(mean=np.sqrt(local.mean * typical) * np.exp(rng.normal(0, 0.2))),
+            colours=colours,
+        )
+        solver = LinearSolver(frame, self.system)
+        basis = solver.tensor(self.system.prior.basis[self.inside, :COMPONENTS] * scale)
+        return Example(
+            Setting(solver), solver.tensor(frame.images), basis, truth[self.inside].to(basis.device)
+        )
+
+    def _view(self, view: str, scene: Tensor) -> Tensor:
+        if view == "clear":
+            return torch.tensordot(torch.tensor(self.camera.clear_response), scene, dims=1)
+        return torch.fft.irfft2((self.transfer * torch.fft.rfft2(scene)).sum(dim=1))
+
+
+def random_views(rng: np.random.Generator) -> tuple[str, ...]:
+    kind = rng.random()
+    return ("blurred",) if kind < 0.52 else ("blurred", "clear") if kind < 0.92 else ("clear",)
+
+
+def random_noise(camera: Camera, rng: np.random.Generator) -> tuple[str, float]:
+    in_srgb_primaries = camera.clear_response.min() < -0.005
+    kind = (
+        "srgb"
+        if rng.random() < (0.85 if in_srgb_primaries else 0.2)
+        else str(rng.choice(["read", "read", "shot"]))
+    )
+    return kind, float(np.exp(rng.triangular(np.log(0.0007), np.log(0.007), np.log(0.04))))
+
+
+def _noisy(image: np.ndarray, kind: str, size: float, rng: np.random.Generator) -> np.ndarray:
+    noise = size * rng.standard_normal(image.shape, dtype=np.float32)
+    if kind == "srgb":
+        return decode_srgb(encode_srgb(image.clip(0, 1)) + noise)
+    return image + noise * (np.sqrt(0.05 + 3 * image.clip(min=0)) if kind == "shot" else 1)

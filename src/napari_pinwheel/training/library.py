@@ -1,0 +1,81 @@
+"""A folder of cubes, unpacked once to disk so that patches can be cut without holding them in memory."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ..core import PinwheelError, as_fraction, resampling_matrix
+from ..core.bands import describe
+from ..io import atomic_path, read_cube
+
+THUMBNAIL = 24
+# A cube may stop this far short of the wanted range. Its last band then stands in for the rest.
+MAX_SHORTFALL_NM = 25.0
+
+
+class Scene:
+    """A `(rows, columns, bands)` cube on disk that peaks at 1, and a `(bands, ...)` thumbnail of it."""
+
+    def __init__(self, path: Path, wavelengths: np.ndarray, cache: Path) -> None:
+        self.name = path.name
+        status = path.stat()
+        key = repr((str(path.resolve()), status.st_size, status.st_mtime_ns, wavelengths.tolist()))
+        unpacked = cache / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.npy"
+        if not unpacked.exists():
+            with atomic_path(unpacked) as draft:
+                np.save(
+                    draft, np.moveaxis(load_scene(path, wavelengths), 0, -1).astype(np.float16, order="C")
+                )
+        self.data = np.load(unpacked, mmap_mode="r")
+        step = max(1, min(self.data.shape[:2]) // (4 * THUMBNAIL))
+        self.thumbnail = functional.adaptive_avg_pool2d(_as_tensor(self.data[::step, ::step]), THUMBNAIL)
+
+    def patch(self, size: int, zoom: float, rng: np.random.Generator) -> Tensor:
+        """Cut a `(bands, size, size)` patch, turned at random. Bright parts are chosen more often."""
+        shape = np.array(self.data.shape[:2])
+        side = min(round(size / zoom), *shape)
+        appeal = self.thumbnail.mean(dim=0).clamp(min=1e-6).sqrt().flatten().double().numpy()
+        cell = divmod(int(rng.choice(appeal.size, p=appeal / appeal.sum())), THUMBNAIL)
+        centre = (cell + rng.random(2)) * shape / THUMBNAIL
+        top, left = np.clip(centre - side / 2, 0, shape - side).astype(int)
+        patch = _as_tensor(self.data[top : top + side, left : left + side])
+        if side != size:
+            patch = functional.interpolate(patch[None], (size, size), mode="bilinear")[0]
+        patch = patch.flip([axis for axis in (1, 2) if rng.random() < 0.5])
+        return patch.mT if rng.random() < 0.5 else patch
+
+
+def _as_tensor(pixels: np.ndarray) -> Tensor:
+    return torch.from_numpy(np.array(pixels)).float().permute(2, 0, 1)
+
+
+def load_scene(path: Path, wavelengths: np.ndarray) -> np.ndarray:
+    """Return a cube's `(bands, rows, columns)` values on the given bands, scaled to peak at 1."""
+    cube = read_cube(path)
+    first, last = cube.wavelengths[[0, -1]]
+    if max(first - wavelengths[0], wavelengths[-1] - last) > MAX_SHORTFALL_NM:
+        raise PinwheelError(
+            f"{path.name} covers {describe(cube.wavelengths)}, but {describe(wavelengths)} is needed. "
+            "Take it out of the folder."
+        )
+    matrix = resampling_matrix(cube.wavelengths, wavelengths).astype(np.float32)
+    outside = ~matrix.any(axis=1)
+    matrix[outside, np.where(wavelengths[outside] < first, 0, -1)] = 1
+    scene = np.zeros((len(wavelengths), *cube.shape[1:]), np.float32)
+    for band in np.flatnonzero(matrix.any(axis=0)):
+        stored = np.asarray(cube.data[band])
+        values = np.where(np.isfinite(stored) & (stored != cube.no_data), as_fraction(stored), 0)
+        for target in np.flatnonzero(matrix[:, band]):
+            scene[target] += matrix[target, band] * values
+    if not scene.max() > 0:
+        raise PinwheelError(f"{path.name} is black. Take it out of the folder.")
+    return scene / scene.max()
+
+
+def open_scenes(paths: Sequence[Path], wavelengths: np.ndarray, cache: Path) -> list[Scene]:
+    return [Scene(path, wavelengths, cache) for path in paths]

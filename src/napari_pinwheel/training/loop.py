@@ -1,0 +1,151 @@
+"""The training loop: scheduled by steps or by time, resumable, with a validation curve."""
+
+import json
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+import torch
+from safetensors import safe_open
+from safetensors.torch import save_file
+from torch import Tensor, nn
+
+from ..core import PinwheelError
+from ..io import atomic_path
+from ..io.files import reading
+
+CHECKPOINT_VERSION = 1
+CHECKPOINT_SECONDS = 120
+VALIDATIONS = 20
+WARM_UP_STEPS = 30
+MAX_GRADIENT_NORM = 1.0
+
+
+class Task(Protocol):
+    @property
+    def model(self) -> nn.Module: ...
+
+    @property
+    def optimisers(self) -> Sequence[torch.optim.Optimizer]: ...
+
+    def loss(self, step: int) -> Tensor: ...
+
+    def validate(self) -> dict[str, float]: ...
+
+
+@dataclass
+class Status:
+    """How far a run is. `curve` has a row for each validation."""
+
+    step: int = 0
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
+    fraction: float = 0.0
+    loss: float = math.nan
+    curve: list[dict[str, float]] = field(default_factory=list)
+
+
+def hold_then_fall(status: Status) -> float:
+    """Return the share of the full learning rate: a short rise, a hold, and a straight fall to zero."""
+    return min((status.step + 1) / WARM_UP_STEPS, 1, (1 - status.fraction) / 0.7)
+
+
+def run_training(
+    task: Task,
+    checkpoint: Path,
+    *,
+    steps: int | None = None,
+    minutes: float | None = None,
+    schedule: Callable[[Status], float] = hold_then_fall,
+    progress: Callable[[Status], object] = id,
+) -> Status:
+    """Train until `steps` or `minutes` is reached, going on from `checkpoint` if it exists.
+
+    `progress` is called after each step. An exception raised in it stops the run, ready to resume.
+    """
+    if not (steps or minutes):
+        raise PinwheelError("Training needs a length. Pass steps= or minutes=.")
+    status = _restore(task, checkpoint) if checkpoint.exists() else Status()
+    groups = [group for optimiser in task.optimisers for group in optimiser.param_groups]
+    saved_at = status.seconds
+
+    def fraction() -> float:
+        return min(max(status.step / (steps or math.inf), status.seconds / 60 / (minutes or math.inf)), 1)
+
+    status.fraction = fraction()
+    try:
+        while status.fraction < 1:
+            started, cpu_started = time.perf_counter(), time.process_time()
+            for group in groups:
+                group["lr"] = group.setdefault("full_rate", group["lr"]) * schedule(status)
+            loss = _step(task, status.step)
+            status.loss = (
+                loss
+                if math.isnan(status.loss)
+                else status.loss + (loss - status.loss) / min(status.step + 1, 100)
+            )
+            status.step += 1
+            status.seconds += time.perf_counter() - started
+            status.cpu_seconds += time.process_time() - cpu_started
+            before, status.fraction = status.fraction, fraction()
+            if int(status.fraction * VALIDATIONS) > int(before * VALIDATIONS):
+                row = {"step": status.step, "minutes": status.seconds / 60, "loss": status.loss}
+                status.curve.append(row | task.validate())
+            if status.seconds - saved_at > CHECKPOINT_SECONDS:
+                _save(task, status, checkpoint)
+                saved_at = status.seconds
+            progress(status)
+    finally:
+        _save(task, status, checkpoint)
+    return status
+
+
+def _step(task: Task, step: int) -> float:
+    task.model.zero_grad()
+    loss = task.loss(step)
+    loss.backward()
+    if not torch.isfinite(nn.utils.clip_grad_norm_(task.model.parameters(), MAX_GRADIENT_NORM)):
+        raise PinwheelError(f"Training diverged at step {step}. Check the cubes, or lower the learning rate.")
+    for optimiser in task.optimisers:
+        optimiser.step()
+    return float(loss.detach())
+
+
+def _save(task: Task, status: Status, path: Path) -> None:
+    tensors = {f"model/{name}": value for name, value in task.model.state_dict().items()}
+    for number, optimiser in enumerate(task.optimisers):
+        for index, state in optimiser.state_dict()["state"].items():
+            tensors |= {f"{number}/{index}/{name}": value for name, value in state.items()}
+    record = json.dumps({"version": CHECKPOINT_VERSION, "status": asdict(status)})
+    with atomic_path(path) as draft:
+        save_file(
+            {name: value.contiguous() for name, value in tensors.items()}, draft, {"checkpoint": record}
+        )
+
+
+def _restore(task: Task, path: Path) -> Status:
+    with reading(path), safe_open(path, "pt") as file:
+        record = json.loads(file.metadata()["checkpoint"])
+        if record["version"] > CHECKPOINT_VERSION:
+            raise PinwheelError("It comes from a newer Pinwheel. Upgrade to resume it.")
+        weights: dict[str, Tensor] = {}
+        states: list[dict[int, Any]] = [{} for _ in task.optimisers]
+        for key in file.keys():  # noqa: SIM118
+            owner, _, name = key.partition("/")
+            if owner == "model":
+                weights[name] = file.get_tensor(key)
+            else:
+                index, _, name = name.partition("/")
+                states[int(owner)].setdefault(int(index), {})[name] = file.get_tensor(key)
+        task.model.load_state_dict(weights)
+    for optimiser, state in zip(task.optimisers, states, strict=True):
+        optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+        # Fused optimisers read a weight and its state in memory order, so their layouts must agree.
+        for weight, values in optimiser.state.items():
+            for name, value in values.items():
+                if value.shape == weight.shape:
+                    values[name] = torch.empty_like(weight).copy_(value)
+    return Status(**record["status"])

@@ -1,0 +1,110 @@
+"""Endless scenes from a few. Networks would otherwise memorise which spectrum goes with which colour."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ..reconstruction.prior import FITTED_NM
+from .curves import Curves, smooth_wiggle
+from .library import THUMBNAIL, Scene
+
+PAINTED_SHARE = 0.22
+COLLAGE_SHARE = 0.25
+SWAPPED_SHARE = 0.4
+WARPED_SHARE = 0.5
+
+
+def draw_scene(
+    scenes: Sequence[Scene], curves: Curves, size: int, rng: np.random.Generator
+) -> tuple[Tensor, Tensor]:
+    """Return a lit `(bands, size, size)` patch, and `(bands, samples)` pixels from the scene around it."""
+    if rng.random() < PAINTED_SHARE:
+        patch, around = _painted(scenes, curves, size, rng)
+    else:
+        patch, around = _photographed(scenes, curves, size, rng)
+        if rng.random() < COLLAGE_SHARE:
+            other, _ = _photographed(scenes, curves, size, rng)
+            patch = torch.lerp(patch, other, _regions(2, size, rng)[0])
+    light = torch.from_numpy(curves.light(rng)).float()[:, None]
+    patch, around = patch * light[..., None], around * light
+    gain = np.exp(rng.uniform(-0.3, 0.7))
+    gain = min(gain, 1.02 / max(float(patch.max()), float(around.max()), 1e-3))
+    return patch.mul_(gain), around * gain
+
+
+def _photographed(
+    scenes: Sequence[Scene], curves: Curves, size: int, rng: np.random.Generator
+) -> tuple[Tensor, Tensor]:
+    scene = scenes[rng.integers(len(scenes))]
+    patch = scene.patch(size, 1.0 if rng.random() < 0.35 else 2 ** rng.uniform(-1.2, 0.3), rng)
+    # Half the time the surroundings are another scene's, so that they cannot identify this one.
+    around = (scene if rng.random() < 0.5 else scenes[rng.integers(len(scenes))]).thumbnail.flatten(1)
+    change = np.eye(len(FITTED_NM))
+    if rng.random() < SWAPPED_SHARE:
+        change = _material_swap(functional.avg_pool2d(patch, 8).flatten(1).double().numpy(), curves, rng)
+    if rng.random() < WARPED_SHARE:
+        warped = FITTED_NM + 9 * smooth_wiggle(rng, 100)
+        warp = np.stack([np.interp(warped, FITTED_NM, unit) for unit in np.eye(len(FITTED_NM))], axis=1)
+        change = np.exp(0.06 * smooth_wiggle(rng, 60))[:, None] * warp @ change
+    matrix = torch.from_numpy(change).float()
+    return torch.tensordot(matrix, patch, dims=1).clamp_(min=0), (matrix @ around).clamp_(min=0)
+
+
+def _material_swap(pixels: np.ndarray, curves: Curves, rng: np.random.Generator) -> np.ndarray:
+    """Return a matrix that turns some of the pixels' materials into others, and mixtures into mixtures."""
+    appeal = pixels.mean(axis=0).clip(min=0) + 1e-6
+    old = pixels[:, rng.choice(len(appeal), 4, p=appeal / appeal.sum())] + 1e-4
+    old /= np.linalg.norm(old, axis=0)
+    new = np.stack([curves.material(rng) for _ in old.T], axis=1)
+    change = (new / np.linalg.norm(new, axis=0) - old) * rng.random(4) ** 0.5
+    if rng.random() < 0.3:
+        # Metamers: only what the sensor cannot see is changed.
+        sensor = next(iter(curves.sensors.values()))
+        change -= np.linalg.pinv(sensor) @ sensor @ change
+    return np.eye(len(old)) + change @ np.linalg.solve(old.T @ old + 0.12 * np.eye(4), old.T)
+
+
+def _painted(
+    scenes: Sequence[Scene], curves: Curves, size: int, rng: np.random.Generator
+) -> tuple[Tensor, Tensor]:
+    count = int(rng.integers(1, 11))
+    palette = np.stack([curves.material(rng) * rng.uniform(0.1, 1) for _ in range(count + 6)], axis=1)
+    for index in np.flatnonzero(rng.random(count + 6) < 0.25):
+        palette[:, index] = rng.uniform(0.03, 1) * np.exp(0.04 * smooth_wiggle(rng, 120))
+    materials = torch.from_numpy(palette).float()
+    shading = (_fields(count, size, rng.uniform(0.6, 2), rng) * float(rng.uniform(0, 0.65) ** 2)).exp_()
+    if rng.random() < 0.4:
+        grey = scenes[rng.integers(len(scenes))].patch(size, 2 ** rng.uniform(-1, 0), rng)[15]
+        shading *= (grey.clamp(min=0) / (grey.max() + 1e-4) + 0.03) ** rng.uniform(0.4, 1)
+    patch = torch.tensordot(materials[:, :count], _regions(count, size, rng) * shading, dims=1)
+    return patch, materials[:, rng.integers(count + 6, size=THUMBNAIL**2)] * shading.mean()
+
+
+def _fields(count: int, size: int, slope: float, rng: np.random.Generator) -> Tensor:
+    """Return periodic noise of unit variance whose amplitude falls with frequency to the given power."""
+    radius = torch.hypot(torch.fft.fftfreq(size)[:, None], torch.fft.rfftfreq(size))
+    radius[0, 0] = torch.inf
+    white = torch.from_numpy(rng.standard_normal((count, *radius.shape, 2), dtype=np.float32))
+    fields = torch.fft.irfft2(torch.view_as_complex(white) * radius**-slope)
+    return fields / fields.std()
+
+
+def _regions(count: int, size: int, rng: np.random.Generator) -> Tensor:
+    """Return `(count, size, size)` shares that sum to 1: blobs, or tiles with straight sides."""
+    if rng.random() < 0.55:
+        fields = _fields(count, size, rng.uniform(1.4, 2.8), rng)
+        steepness = float(fields.diff(dim=1).std())
+        return torch.softmax(fields / (steepness * 2 ** rng.uniform(-2.5, 1)), dim=0)
+    fine = torch.arange(2 * size) / 2
+    angle = 0.0 if rng.random() < 0.4 else rng.uniform(0, np.pi)
+    cos, sin = float(np.cos(angle)), float(np.sin(angle))
+    pitch = 2 ** rng.uniform(3, 6.3)
+    down = (fine[:, None] * cos + fine * sin + size * 2) / (pitch * rng.uniform(0.7, 1.4))
+    across = (fine * cos - fine[:, None] * sin + size * 2) / pitch
+    labels = torch.from_numpy(rng.integers(count, size=(16, 16)))[down.long() % 16, across.long() % 16]
+    labels *= torch.minimum(down.frac(), across.frac()) >= rng.uniform(-0.2, 0.3)
+    shares = torch.zeros(count, 2 * size, 2 * size).scatter_(0, labels[None], 1.0)
+    return functional.avg_pool2d(shares, 2)

@@ -97,6 +97,7 @@ TABLES = {
     "one name with spaces": "Wavelength (um) Leaf of an oak (percent)\n" + rows("{um} {pc}\n"),
     "beside a lamp": "nm,Reflectance,D65\n" + rows("{nm},{v},100\n"),
     "merged grids": "nm,a,b\n" + rows("{nm},{v},1\n{nm}.5,,1\n"),
+    "labelled m in error": "Wavelength [m],a\n" + rows("{nm},{v}\n"),
     "json": json.dumps({"wavelength": NM, "values": VALUES}),
 }
 
@@ -201,6 +202,7 @@ def test_missing_values_are_gaps(save):
         (",401,402,403\n501,1,1,1\n502,1,1,1\n503,1,1,1\n", "layout="),
         (commas(rows("{nm},{v}\n")), "semicolons"),
         ("400 1 2\n410 3\n420 5 6\n", "Line 2 has fewer"),
+        ("nm,c. 400,410,420,430\noak,1,2,3,4\n", "line 1, column 2"),
         ("nm,a\n", "no column or row"),
         (TABLES["cgats"][:-20], "truncated"),
     ],

@@ -89,7 +89,7 @@ def psf_warnings(psf: PSFStack) -> list[str]:
     if min(total.shape) > 2 and background_levels(total) > FAINT_RIM * total.mean():
         warnings.append("The rim is bright. If that is background and not the PSFs' own light, remove it.")
     distance = np.hypot(*(_centroid(total) - np.array(total.shape) // 2))
-    if distance > 1.5:
+    if distance > 0.9:
         warnings.append(f"The light is {distance:.1f} pixels off centre, which would shift the cube.")
     return warnings
 

@@ -18,7 +18,7 @@ from .stored import Stack, Stored, Wanted, encode_record, load_or_defer, planes,
 from .units import label_wavelengths, unit_in
 from .variables import RECORD_NAME, Variable, attribute_variables, find_stack, names_bands
 
-CHUNK = 1024
+CHUNK = 512
 BLOSC: Any = {"id": "blosc", "cname": "lz4", "clevel": 5, "shuffle": 1}
 
 

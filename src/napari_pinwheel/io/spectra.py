@@ -79,7 +79,7 @@ def _read_curves(path: Path, options: TableOptions) -> list[Curve]:
     if container:
         raise PinwheelError("It holds images, not curves. Open it as a cube.")
     text = read_text(path).lstrip("\ufeff")
-    if re.match(r"\s*<[?\w]", text) and "</" in text:
+    if re.match(r"\s*<(\?xml|IESTM)", text):
         return documents.read_tm27(text.strip(), options.wavelength_unit)
     if re.match(r'\s*\{\s*"', text):
         return _variable_curves(documents.json_variables(text), options)

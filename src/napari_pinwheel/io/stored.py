@@ -17,6 +17,7 @@ Stack = Cube | PSFStack
 FORMAT_VERSION = 1
 # Larger arrays stay on disk. Smaller ones are copied, so that they outlive any change to the file.
 LAZY_BYTES = 64 * 2**20
+TILE, MAX_CHUNKS = 512, 20_000
 
 
 @dataclass
@@ -96,14 +97,16 @@ def as_dask(array: Any, chunks: Any = None) -> Any:
     if isinstance(array, da.Array):
         return array
     source = _Source(array.__getitem__, tuple(array.shape), np.dtype(array.dtype).newbyteorder("="))
-    pieces = chunks or (1,) * source.ndim
+    pieces = chunks or (*[1] * (source.ndim - 2), *(min(side, TILE) for side in source.shape[-2:]))
     require_loadable(prod(pieces) * source.dtype.itemsize)
     if byte_size(source) > 2**42:
         raise PinwheelError(f"It claims an array of shape {source.shape}, and the limit is 4 TiB.")
-    # Whole stored chunks, merged so that the task graph stays small.
-    merged = da.core.normalize_chunks("auto", source.shape, 2**24, source.dtype, previous_chunks=pieces)
+    # Whole stored chunks, merged only as far as keeps the task graph small: a band must not read the rest.
+    limit = max(byte_size(source) // MAX_CHUNKS, 2**18)
+    if prod(pieces) * source.dtype.itemsize < limit:
+        pieces = da.core.normalize_chunks("auto", source.shape, limit, source.dtype, previous_chunks=pieces)
     meta = np.empty((0,) * source.ndim, source.dtype)
-    return da.from_array(source, chunks=merged, name=False, fancy=False, meta=meta)
+    return da.from_array(source, chunks=pieces, name=False, fancy=False, meta=meta)
 
 
 def is_large(array: Any) -> bool:

@@ -36,6 +36,8 @@ WAVELENGTH_NAME = re.compile(
 )
 # Optical wavelengths are below the first in micrometres, and above the second in nanometres.
 LONGEST_UM, SHORTEST_NM = 30, 100
+# A stated unit that gives more than a millimetre is a mistake.
+LONGEST_NM = 1e6
 
 
 def unit_in(text: str) -> str | None:
@@ -97,14 +99,16 @@ def to_nm(values: ArrayLike, stated: str | None, chosen: str | None = None) -> t
         return convert(array, "um"), [f"Wavelengths of {span} are labelled nm, but were read as micrometres."]
     if stated == "um" and low >= SHORTEST_NM:
         return array, [f"Wavelengths of {span} are labelled micrometres, but were read as nm."]
-    if stated:
+    if stated and (convert(array, stated) <= LONGEST_NM).all():
         notes = [] if stated == "nm" else [f"Wavelengths were converted from {stated}."]
         return convert(array, stated), notes
     if unit := evident_unit(array):
-        return convert(array, unit), [f"The wavelengths have no unit, and were read as {unit}."]
+        reason = f"cannot be in {stated}" if stated else "have no unit"
+        return convert(array, unit), [f"The wavelengths {reason}, and were read as {unit}."]
     choices = ", ".join(WAVELENGTH_UNITS)
     raise MissingInputError(
-        f"Its wavelengths, {span}, have no unit. Pass wavelength_unit=, one of {choices}.", "wavelength_unit"
+        f"Its wavelengths, {span}, have no clear unit. Pass wavelength_unit=, one of {choices}.",
+        "wavelength_unit",
     )
 
 

@@ -17,6 +17,11 @@ def require_undamaged(axis: Axis, block: Block) -> None:
         suspects += [
             r for r in below if not grid.wordy[r, column] or re.search(r"\d\d", grid.text[r, column])
         ]
+    elif block.heading is not None and not block.label:
+        between = range(block.heading + 1, block.rows[0])[-1:]
+        suspects += [
+            r for r in between if not grid.wordy[r, column] or re.search(r"\d{3}", grid.text[r, column])
+        ]
     filled = np.isfinite(grid.values[block.rows]).all(axis=0)
     filled[: column + 1 if grid.across else 0], filled[column] = False, False
     for row in suspects:

@@ -14,8 +14,10 @@ from .checks import require_aligned, require_undamaged
 from .layout import NOT_WAVELENGTHS, Axis, Block, axis_in, find_axis, is_heading
 from .sweeps import in_order, split_sweeps
 
-AXIS_UNITS = r"(?im)^\W*{}[\W_]*(?:axis)?[\W_]*units?\b[\s:=]*(.+)"
-DECLARED_ROWS = re.compile(r"(?im)^\W*(?:number of (?:x values|pixels in \w* ?spectrum)|npoints)\W+(\d+)")
+AXIS_UNITS = r"(?im)^[^\w\n]*{}[\W_]*(?:axis)?[\W_]*units?\b[\s:=]*(.+)"
+DECLARED_ROWS = re.compile(
+    r"(?im)^[^\w\n]*(?:number of (?:x values|pixels in \w* ?spectrum)|npoints)\W+(\d+)"
+)
 NAME_KEY = re.compile(r"(?i)[\W_]*((sample|data|spectrum|patch|colou?r)[\W_]*)?(name|label|title)s?\W*")
 # SVC and GER files name no columns.
 SVC_START = re.compile(r"(?m)^data=\s*\Z")

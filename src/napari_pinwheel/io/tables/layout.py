@@ -134,17 +134,18 @@ def axis_in(grid: Grid, column: int) -> Axis | None:
                 numbers[row], labels[row] = float(parts[2].replace(",", ".")), label
     rows = np.flatnonzero(np.isfinite(numbers))
     runs = np.split(rows, np.flatnonzero((np.diff(rows) > 1) | (labels[rows[1:]] != labels[rows[:-1]])) + 1)
-    blocks: list[Block] = []
+    sweeps: list[list[Block]] = []
     for run in runs:
         run = _trimmed(grid, run, numbers)
         if not len(run):
             continue
-        block = Block(run, numbers[run], labels[run[0]], _heading_above(grid, column, run[0]))
-        if blocks and _continues(blocks[-1], block):
-            blocks[-1].rows = np.concatenate([blocks[-1].rows, run])
-            blocks[-1].wavelengths = numbers[blocks[-1].rows]
-        elif block.heading is not None or not _is_named_otherwise(grid, column, block):
-            blocks.append(block)
+        piece = Block(run, numbers[run], labels[run[0]], _heading_above(grid, column, run[0]))
+        if sweeps and _continues(sweeps[-1][-1], piece):
+            sweeps[-1].append(piece)
+        elif piece.heading is not None or not _is_named_otherwise(grid, column, piece):
+            sweeps.append([piece])
+    joined = [(pieces[0], np.concatenate([piece.rows for piece in pieces])) for pieces in sweeps]
+    blocks = [Block(rows, numbers[rows], first.label, first.heading) for first, rows in joined]
     blocks = [block for block in blocks if _is_plausible(block)]
     if not blocks:
         return None

@@ -17,7 +17,7 @@ QUOTED = re.compile(r'"[^"]*"')
 WRAPPED = re.compile(r'(?<![^,;\t\n])"[^"\n]+\n[^"\n]+"(?![^,;\t\n])')
 # Words, with any bracketed unit that follows them.
 WORD = re.compile(r'"([^"]*)"|([^ \t]+(?: [(\[][^\d ]\S*[)\]])?)')
-CGATS = re.compile(r"(.*?)\bBEGIN_DATA_FORMAT\b(.*?)\bEND_DATA_FORMAT\b.*?\bBEGIN_DATA\b(.*)", re.DOTALL)
+CGATS_MARKS = re.compile(r"\b(?:BEGIN_DATA_FORMAT|END_DATA_FORMAT|BEGIN_DATA)\b")
 SAMPLED_LINES, SAMPLED_CHARACTERS = 100, 400
 
 
@@ -25,8 +25,8 @@ def text_sheet(text: str) -> Sheet:
     text = text.replace("\0", "").replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
     if "(X++(Y..Y))" in text:
         raise PinwheelError("It is packed JCAMP-DX. Export it as two columns.")
-    if "BEGIN_DATA_FORMAT" in text and (parts := CGATS.match(text)):
-        return _cgats_sheet(*parts.groups())
+    if "BEGIN_DATA_FORMAT" in text and len(parts := CGATS_MARKS.split(text, maxsplit=3)) == 4:
+        return _cgats_sheet(parts[0], parts[1], parts[3])
     if '"' in text:
         text = WRAPPED.sub(lambda cell: cell[0].replace("\n", " "), text)
     lines = text.split("\n")
@@ -91,7 +91,7 @@ def _cgats_sheet(header: str, names: str, data: str) -> Sheet:
     """CGATS lists its fields apart from its rows, and either may wrap over lines."""
 
     def words(text: str) -> list[str]:
-        uncommented = re.sub(r"(?m)^\s*#.*", "", text)
+        uncommented = re.sub(r"(?m)^[ \t]*#.*", "", text)
         return [quoted or word for quoted, word in re.findall(r'"([^"]*)"|(\S+)', uncommented)]
 
     fields = words(names)

@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QVBoxLayout, QWidget
 from ....camera.psf_preparation import psf_energy, psf_offsets, psf_warnings
 from ....core import PSFStack
 from ....optics.strip import psf_strip
-from ..common import ThemedPlot
+from ..common import Message, ThemedPlot
 from ..design.plots import COLOURS
 
 CHANNEL_COLOURS = ("#e5484d", "#30a46c", "#2f8fef")
@@ -52,9 +52,12 @@ class Report(QWidget):
         for plot in (self.centring, self.energy):
             plot.setFixedHeight(PLOT_HEIGHT)
             layout.addWidget(plot)
+        self.notes = Message()
+        layout.addWidget(self.notes)
 
     def draw(self, inspection: Inspection) -> None:
         psf = inspection.psf
+        self.notes.say(*psf.notes)
         self.picture.setImage(inspection.strip, levels=(0, 255))
         width = psf.data.shape[-1]
         tiles = np.linspace(0, len(psf.wavelengths) - 1, inspection.strip.shape[1] // width)

@@ -101,7 +101,7 @@ class LoadPSFWidget(Panel):
         bands, rows, columns = psf.data.shape[-3:]
         pitch = f" of {psf.pixel_um:g} um" if psf.pixel_um else ""
         summary = f"{bands} bands, {describe(psf.wavelengths)}, {rows} x {columns} pixels{pitch}."
-        self.message.say(summary, *inspection.warnings, *psf.notes)
+        self.message.say(summary, *inspection.warnings)
 
     def _offer(self, psf: PSFStack | None) -> None:
         self.psf = psf

@@ -17,7 +17,10 @@ from .analysis import write_rois as write_rois
 from .analysis import write_scores as write_scores
 from .camera import Camera as Camera
 from .camera import Capture as Capture
+from .camera import Photo as Photo
+from .camera import binned_camera as binned_camera
 from .camera import builtin_response as builtin_response
+from .camera import prepare_capture as prepare_capture
 from .camera import prepare_psf as prepare_psf
 from .camera import simulate as simulate
 from .core import Cube as Cube

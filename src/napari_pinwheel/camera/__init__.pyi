@@ -1,3 +1,7 @@
+from .captures import Photo as Photo
+from .captures import binned_camera as binned_camera
+from .captures import prepare_capture as prepare_capture
+from .captures_mosaic import BAYER_PATTERNS as BAYER_PATTERNS
 from .model import VIEWS as VIEWS
 from .model import Camera as Camera
 from .operator import CameraOperator as CameraOperator

@@ -1,0 +1,158 @@
+"""From what a real camera saves to the linear image that the model describes."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from ..core import PinwheelError
+from .captures_frames import Frame, mean_frame, read_frame
+from .captures_mosaic import demosaic, site_channels
+from .model import Camera
+
+MAX_BINNING = 16
+# A pixel with less of the flat field's level than this is dead or in shadow.
+DEAD_GAIN = 0.05
+MAX_CLIPPED_FLAT = 0.01
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Photo:
+    """A capture that is ready to reconstruct.
+
+    Attributes:
+        data: Linear float32 `(rows, columns, channels)`, with 1 at the sensor's full scale.
+        clipped: Where `data` is no measurement, in the same shape. None when all of it is.
+        notes: What was done or assumed, as sentences to show the user.
+        binning: How many of the sensor's pixels span one of these. See `binned_camera`.
+    """
+
+    data: np.ndarray
+    clipped: np.ndarray | None = None
+    name: str = ""
+    notes: tuple[str, ...] = ()
+    binning: int = 1
+
+    def __repr__(self) -> str:
+        return "\n  ".join([f"<Photo {self.name!r}: shape {self.data.shape}>", *self.notes])
+
+
+def prepare_capture(
+    source: Any,
+    *,
+    bayer: str | None = None,
+    bits: int | None = None,
+    dark: Any = None,
+    flat: Any = None,
+    binning: int = 1,
+    encoding: str = "auto",
+) -> Photo:
+    """Make a capture linear, correct it, mark its clipped pixels, demosaic it and bin it.
+
+    Args:
+        source: An array, a napari layer, or the path of an image or a camera raw file.
+        bayer: For a mosaic, the colours of its first 2 x 2 pixels: "RGGB", "BGGR", "GRBG" or "GBRG".
+            A raw file knows its own.
+        bits: The sensor's bit depth, where the file is deeper. It sets the value that counts as 1.
+        dark: A frame taken without light at the same exposure, or a list or folder of them to average.
+        flat: The same for an evenly lit field. Each channel keeps its level at the frame's centre.
+        binning: Average this many pixels along each side. Rows and columns left over are dropped.
+        encoding: "linear", "srgb", or "auto", which takes 8-bit pictures as sRGB.
+    """
+    _require_binning(binning)
+    frame = read_frame(source, bayer, bits, encoding)
+    values, clipped, notes = frame.values, frame.clipped, list(frame.notes)
+    if min(values.shape[:2]) < binning:
+        raise PinwheelError(f"Cannot bin {frame.describe()} by {binning}. Choose a smaller factor.")
+    offset: Any = 0
+    if dark is not None:
+        offset = mean_frame(dark, frame, bits, encoding).values
+        values = values - offset
+        notes.append("The dark frame was subtracted.")
+    if flat is not None:
+        gain = _gain(mean_frame(flat, frame, bits, encoding), offset)
+        dead = gain < DEAD_GAIN
+        values, clipped = values / np.where(dead, 1, gain), clipped | dead
+        notes.append("It was divided by the flat field.")
+    marked = clipped if clipped.any() else None
+    if frame.bayer:
+        values = demosaic(values[..., 0], frame.bayer)
+        marked = None if marked is None else demosaic(marked[..., 0], frame.bayer)
+        notes.append(f"Its {frame.bayer} mosaic was interpolated.")
+    if binning > 1:
+        values = _block_sums(values, binning) / binning**2
+        marked = None if marked is None else _block_sums(marked, binning)
+        notes.append(f"It was binned by {binning}.")
+    return Photo(values, marked, frame.name, tuple(notes), int(binning))
+
+
+def binned_camera(camera: Camera, factor: int) -> Camera:
+    """Return the camera whose images are those of this one binned by `factor`.
+
+    The factor counts the sensor's pixels, so a camera that is binned by it already is returned as it is.
+    """
+    _require_binning(factor)
+    psf = camera.psf
+    done = psf.provenance.get("capture_binning", 1)
+    if factor == done:
+        return camera
+    if factor % done:
+        raise PinwheelError(
+            f"The camera is binned by {done} but the capture by {factor}. Use the camera as it was before."
+        )
+    step = factor // done
+    rows, columns = (_binning_matrix(side, step) for side in psf.data.shape[-2:])
+    binned = replace(
+        psf,
+        data=rows @ psf.data @ columns.T,
+        pixel_um=psf.pixel_um and psf.pixel_um * step,
+        provenance={**psf.provenance, "capture_binning": int(factor)},
+    )
+    return Camera(binned, camera.response)
+
+
+def _binning_matrix(side: int, factor: int) -> np.ndarray:
+    """Return the `(new, old)` share of each PSF pixel in each binned one.
+
+    Binning softens the scene and its image alike, so summing the PSF in blocks would count that blur
+    twice. These are the weights of spline interpolation, the best guess for a natural scene at what lies
+    between the binned pixels. They keep the PSF's sum and centroid.
+    """
+    half = -(-(side // 2) // factor)
+    if half == 0:
+        return np.ones((1, side), dtype=np.float32)
+    knots = np.arange(-half, half + 1)
+    spline = CubicSpline(knots * factor, np.eye(len(knots)), bc_type="natural")
+    return spline(np.arange(side) - side // 2).T.astype(np.float32)
+
+
+def _require_binning(factor: Any) -> None:
+    if not isinstance(factor, int | np.integer) or not 1 <= factor <= MAX_BINNING:
+        raise PinwheelError(f"Binning must be a whole number from 1 to {MAX_BINNING}, not {factor!r}.")
+
+
+def _block_sums(image: np.ndarray, factor: int) -> np.ndarray:
+    """Add up each block of pixels. For a mask, that is whether any is set."""
+    rows, columns = (side // factor * factor for side in image.shape[:2])
+    total = np.zeros((rows // factor, columns // factor, image.shape[2]), dtype=image.dtype)
+    for row, column in np.ndindex(factor, factor):
+        total += image[row:rows:factor, column:columns:factor]
+    return total
+
+
+def _gain(flat: Frame, offset: Any) -> np.ndarray:
+    """Return each pixel's sensitivity against its channel's at the centre, so that colour is kept."""
+    label = f"The flat field {flat.name}".strip()
+    if flat.clipped.mean() > MAX_CLIPPED_FLAT:
+        raise PinwheelError(f"{label} is clipped in {flat.clipped.mean():.0%} of its pixels. Expose it less.")
+    field = flat.values - offset
+    centre = tuple(slice(side * 3 // 16 * 2, side * 5 // 8 + 2) for side in field.shape[:2])
+    if flat.bayer:
+        sites = site_channels(flat.bayer, field.shape)[..., None]
+        levels = np.array([np.median(field[centre][sites[centre] == channel]) for channel in range(3)])[sites]
+    else:
+        levels = np.median(field[centre], axis=(0, 1))
+    if levels.min() <= 0:
+        raise PinwheelError(f"{label} is no brighter than the dark frame. Take it of an evenly lit surface.")
+    return np.where(flat.clipped, 0, field / levels)

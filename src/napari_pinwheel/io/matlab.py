@@ -92,11 +92,15 @@ def _flatten(name: str, value: Any) -> Iterator[Variable]:
         yield Variable.of(name, value)
 
 
+def require_fits(size_bytes: int) -> None:
+    if size_bytes > MAX_VARIABLE_BYTES:
+        raise PinwheelError("A MATLAB v5 file holds at most 2 GiB. Save it as .ome.tif, .hdr or .ome.zarr.")
+
+
 def write(path: Path, stack: Stack) -> None:
     """The array is rows x columns x bands [x colours], as MATLAB's image functions expect."""
     dtype = storable_type(stack.data.dtype)
-    if byte_size(stack.data) > MAX_VARIABLE_BYTES:
-        raise PinwheelError("A MATLAB v5 file holds at most 2 GiB. Save it as .ome.tif, .hdr or .ome.zarr.")
+    require_fits(byte_size(stack.data))
     with atomic_path(path) as draft, draft.open("wb") as file:
         contents = {
             "cube" if isinstance(stack, Cube) else "psf": np.asarray(stack.data, dtype).swapaxes(-1, -2).T,

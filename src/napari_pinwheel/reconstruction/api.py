@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,14 @@ from ..camera.devices import choose_device
 from ..core import Cube, PinwheelError
 from ..core.bands import describe_bands
 from ..io.files import PathLike
-from .assembly import solve_frame
+from .assembly import solve_frame, stage
 from .choice import choose
-from .frame import measure_frame
+from .frame import Frame, measure_frame
 from .inputs import load_inputs
+from .streaming import holding_bands, require_distinct
+from .tiling import Window, check_region, window_shape
 
-MAX_CUBE_BYTES = 16 * 2**30
+SAVING_SHARE = 0.1
 # A sound fit leaves about the noise. Well above it, the images contradict the camera or each other.
 POOR_FIT = 2.0
 
@@ -32,6 +35,9 @@ def reconstruct(
     weights: PathLike | None = None,
     encoding: str = "auto",
     noise: float | None = None,
+    region: Window | None = None,
+    output: PathLike | None = None,
+    record: dict[str, Any] | None = None,
     device: str | None = None,
     progress: Callable[[float], object] | None = None,
 ) -> Cube:
@@ -46,6 +52,9 @@ def reconstruct(
         encoding: "linear", "srgb", or "auto" for sRGB if the image is 8-bit and linear if not.
         noise: The standard deviation of the stored values, where 1 is full scale. More gives a
             smoother cube. None measures it in the images.
+        region: The rows and columns of the cube to make, such as `np.s_[0:200, 50:350]`, for a quick look.
+        output: A file to stream the cube to, named as for `write_cube`. A large cube is then opened lazily.
+        record: Entries to add to the cube's provenance.
         device: A torch device. None takes CUDA or MPS when present.
         progress: Called often with the fraction done. An exception raised in it cancels.
 
@@ -57,45 +66,48 @@ def reconstruct(
         raise PinwheelError(f"noise must be zero or more, or None to measure it, not {noise!r}.")
     torch_device = choose_device(device)
     report = progress or float
+    target = None if output is None else Path(output).expanduser()
+    if target is not None:
+        require_distinct(target, [blurred, clear])
     report(0.0)
     inputs = load_inputs(camera, {"blurred": blurred, "clear": clear}, encoding)
     choice = choose(method, weights, camera, inputs)
     frame = measure_frame(camera, inputs, noise)
-    cube_bytes = 4 * len(camera.wavelengths) * math.prod(frame.shape)
-    if cube_bytes > MAX_CUBE_BYTES:
-        raise PinwheelError(
-            f"The cube would take {cube_bytes / 2**30:.0f} GiB, past the limit of "
-            f"{MAX_CUBE_BYTES // 2**30} GiB. Crop or bin the image, or use fewer bands."
-        )
-    data = np.zeros((len(camera.wavelengths), *frame.shape), np.float32)
-    residual = solve_frame(choice, frame, torch_device, report, data)
-
-    def by_view(variances: np.ndarray) -> dict[str, float]:
-        spreads = np.sqrt(variances.reshape(len(frame.views), -1).mean(axis=1)) * frame.scale
-        return dict(zip(frame.views, spreads.tolist(), strict=True))
-
-    misfit = float(np.sqrt((residual / frame.noise.mean).mean()))
-    source = next(iter(inputs.sources.values()))
-    cube = Cube(
-        data,
-        camera.wavelengths,
-        name=f"{source} cube".strip(),
-        band_quality=frame.posterior.band_quality(frame.noise.mean),
-        provenance={
-            **choice.record,
-            "version": __version__,
-            "camera": camera.record(),
-            "inputs": inputs.sources,
-            "encoding": inputs.encodings,
-            "noise_setting": None if noise is None else float(noise),
-            "noise": by_view(frame.noise.mean),
-            "residual": by_view(residual),
-            "residual_over_noise": misfit,
-        },
-    )
-    cube.notes = (*camera.notes, *inputs.notes, *_findings(cube))
+    name = f"{next(iter(inputs.sources.values()))} cube".strip()
+    notes = [*camera.notes, *inputs.notes]
+    made = {
+        **choice.record,
+        "version": __version__,
+        "camera": camera.record(),
+        "inputs": inputs.sources,
+        "encoding": inputs.encodings,
+        "noise_setting": None if noise is None else float(noise),
+        "noise": _by_view(frame, frame.noise.mean),
+        **(record or {}),
+    }
+    del inputs  # The frame holds a copy of the images, and a full frame's are large.
+    window = check_region(region, frame.shape)
+    if region is not None:
+        made["region"] = [[span.start, span.stop] for span in window]
+        spans = (f"{span.start} to {span.stop - 1}" for span in window)
+        notes.append("This is only rows {} and columns {} of the frame.".format(*spans))
+    solving = 1 if target is None else 1 - SAVING_SHARE
+    with holding_bands((len(camera.wavelengths), *window_shape(window)), target) as bands:
+        residual = solve_frame(choice, frame, window, torch_device, stage(report, 0, solving), bands.store)
+        made["residual"] = _by_view(frame, residual)
+        made["residual_over_noise"] = float(np.sqrt((residual / frame.noise.mean).mean()))
+        quality = frame.posterior.band_quality(frame.noise.mean)
+        cube = Cube(bands.array, camera.wavelengths, name=name, band_quality=quality, provenance=made)
+        cube.notes = (*notes, *_findings(cube))
+        del frame
+        cube = bands.deliver(cube, target, stage(report, solving, 1))
     report(1.0)
     return cube
+
+
+def _by_view(frame: Frame, variances: np.ndarray) -> dict[str, float]:
+    spreads = np.sqrt(variances.reshape(len(frame.views), -1).mean(axis=1)) * frame.scale
+    return dict(zip(frame.views, spreads.tolist(), strict=True))
 
 
 def _findings(cube: Cube) -> list[str]:

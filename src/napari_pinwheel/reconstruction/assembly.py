@@ -1,55 +1,119 @@
-"""Running a solver over a frame's tiles."""
+"""Running a solver over a frame's tiles, and handing on the cube's rows as they are finished."""
 
+import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from . import tiling
-from .choice import Choice
+from .choice import Choice, Solver
 from .frame import Frame
+from .learned.materials import Evidence
 from .learned.solver import LearnedSolver
 from .linear import Progress
+from .tiling import Tile, Window, window_shape
 
 SET_UP_SHARE = 0.1
 SURVEY_SHARE = 0.3
 
+# Takes the number of the first row, and the basis and components whose product is the rows' bands.
+Store = Callable[[int, Tensor, Tensor], None]
+
+
+def stage(report: Progress, start: float, stop: float) -> Progress:
+    """Return the progress function of a step that fills `start` to `stop` of the whole."""
+    return lambda fraction: report(start + (stop - start) * fraction)
+
 
 @torch.no_grad()
 def solve_frame(
-    choice: Choice, frame: Frame, device: torch.device, report: Progress, out: np.ndarray
+    choice: Choice, frame: Frame, region: Window, device: torch.device, report: Progress, store: Store
 ) -> np.ndarray:
-    """Add the cube to `out`, which is zero. Return each channel's mean squared residual."""
+    """Store a region of the cube, unless the frame is black. Return each channel's mean squared residual."""
     squares = np.zeros(len(frame.images))
     if not frame.scale:
         return squares
-    tiles = tiling.plan_tiles(frame.shape, frame.camera.psf_shape, tiling.MAX_TILE_PIXELS)
-    rows, columns = len(tiles[0].row_weights), len(tiles[0].column_weights)
+    context = tiling.with_context(region, frame.shape, frame.camera.psf_shape)
+    tiles = tiling.plan_tiles(window_shape(context), frame.camera.psf_shape, tiling.MAX_TILE_PIXELS)
+    windows = [(_moved(t.rows, context[0].start), _moved(t.columns, context[1].start)) for t in tiles]
+    rows, columns = window_shape(windows[0])
     solver = choice.make(frame, (rows, columns), device)
-
-    def one_pass(start: float, stop: float) -> Iterator[tuple[Tensor, Progress]]:
-        for done, tile in enumerate(tiles):
-
-            def progress(fraction: float, done: int = done) -> None:
-                report(start + (stop - start) * (done + fraction) / len(tiles))
-
-            progress(0)
-            yield torch.from_numpy(frame.images[:, tile.rows, tile.columns]).to(device), progress
-
     start = SET_UP_SHARE
-    if isinstance(solver, LearnedSolver) and len(tiles) > 1:
+    if isinstance(solver, LearnedSolver) and (rows, columns) != frame.shape:
         start += SURVEY_SHARE
-        solver.survey(one_pass(SET_UP_SHARE, start))
+        solver.evidence = _survey(choice, solver, frame, windows, stage(report, SET_UP_SHARE, start))
+
+    def solved() -> Iterator[Tensor]:
+        for tile, work in zip(tiles, _cut(frame, windows, device, stage(report, start, 1)), strict=True):
+            components, residual = (part[:, :rows, :columns].cpu() for part in solver.solve(*work))
+            squares[:] += residual.square().numpy() @ tile.column_weights @ tile.row_weights
+            yield components
+
     basis = torch.from_numpy(solver.basis * frame.scale).float()
-    for tile, work in zip(tiles, one_pass(start, 1), strict=True):
-        components, residual = (part[:, :rows, :columns].cpu() for part in solver.solve(*work))
-        weights = torch.from_numpy(np.outer(tile.row_weights, tile.column_weights))
-        squares += (residual.square().flatten(1) @ weights.flatten()).numpy()
-        target = torch.from_numpy(out)[:, tile.rows, tile.columns]
-        if len(tiles) == 1:
-            torch.mm(basis, components.flatten(1), out=target.flatten(1))
-        else:
-            target += torch.tensordot(basis, components * weights, dims=1)
-    return squares / math.prod(frame.shape)
+    wanted_rows, wanted_columns = (_moved(r, -c.start) for r, c in zip(region, context, strict=True))
+    for top, strip in _blended(tiles, solved()):
+        first, last = max(wanted_rows.start, top), min(wanted_rows.stop, top + strip.shape[1])
+        if first < last:
+            store(first - wanted_rows.start, basis, strip[:, first - top : last - top, wanted_columns])
+    return squares / math.prod(window_shape(context))
+
+
+def _moved(span: slice, offset: int) -> slice:
+    return slice(span.start + offset, span.stop + offset)
+
+
+def _cut(
+    frame: Frame, windows: Sequence[Window], device: torch.device, report: Progress
+) -> Iterator[tuple[Tensor, Progress]]:
+    for done, window in enumerate(windows):
+        progress = stage(report, done / len(windows), (done + 1) / len(windows))
+        progress(0)
+        yield torch.from_numpy(frame.images[:, *window]).to(device), progress
+
+
+def _survey(
+    choice: Choice, solver: LearnedSolver, frame: Frame, windows: Sequence[Window], report: Progress
+) -> Evidence:
+    """Return the whole frame's evidence on its materials. For a region, patches stand for the frame."""
+    device = solver.linear.system.device
+    surveyor: Solver = solver
+    if not _span_frame(windows, frame):
+        windows = tiling.survey_patches(frame.shape, frame.camera.psf_shape)
+        surveyor = choice.make(frame, window_shape(windows[0]), device)
+    assert isinstance(surveyor, LearnedSolver)
+    surveyor.survey(_cut(frame, windows, device, report))
+    found = surveyor.evidence
+    assert found is not None
+    # Overlaps were counted twice, and the gaps between patches not at all.
+    factor = math.prod(frame.shape) / (len(windows) * math.prod(window_shape(windows[0])))
+    return Evidence(factor * found.matrix, factor * found.vector, round(factor * found.pixels))
+
+
+def _span_frame(windows: Sequence[Window], frame: Frame) -> bool:
+    ends = zip(windows[0], windows[-1], frame.shape, strict=True)
+    return all(first.start == 0 and last.stop == size for first, last, size in ends)
+
+
+def _blended(tiles: Sequence[Tile], solved: Iterator[Tensor]) -> Iterator[tuple[int, Tensor]]:
+    """Yield strips of finished rows, each with its first row. Each is overwritten by the next."""
+    if len(tiles) == 1:
+        yield 0, next(solved)
+        return
+    lines = [list(line) for _, line in itertools.groupby(tiles, lambda tile: tile.rows.start)]
+    ends = [line[0].rows.start for line in lines[1:]] + [tiles[-1].rows.stop]
+    strip = torch.empty(0)
+    for line, end in zip(lines, ends, strict=True):
+        for tile in line:
+            components = next(solved)
+            if not len(strip):
+                strip = torch.zeros(*components.shape[:2], line[-1].columns.stop)
+            weights = torch.from_numpy(np.outer(tile.row_weights, tile.column_weights))
+            strip[:, :, tile.columns].addcmul_(components, weights)
+            del components  # Before the next tile is solved, which is the peak of memory.
+        finished = end - line[0].rows.start
+        yield line[0].rows.start, strip[:, :finished]
+        overlap = strip[:, finished:].clone()
+        strip.zero_()[:, : overlap.shape[1]] = overlap

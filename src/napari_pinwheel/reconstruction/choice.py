@@ -1,6 +1,7 @@
 """From a method's name and weights to the solver of a frame's tiles."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -9,12 +10,16 @@ from torch import Tensor
 
 from ..camera import Camera
 from ..core import PinwheelError, require_choice
-from ..io.files import PathLike
+from ..io.files import PathLike, reading
 from .frame import Frame
 from .inputs import Inputs
 from .learned.solver import LearnedSolver
 from .linear import LinearSolver, Progress
-from .methods import METHODS
+from .methods import METHODS, require_no_training
+from .papers.networks import build_network
+from .papers.solver import PaperSolver
+from .trained_for import CAMERA_PREFIX, require_same_camera, require_same_inputs
+from .tv import TVSolver
 from .weight_files import SHIPPED_WEIGHTS, read_weights
 
 
@@ -28,22 +33,48 @@ class Solver(Protocol):
         ...
 
 
+MakeSolver = Callable[[Frame, tuple[int, int], torch.device], Solver]
+WITHOUT_WEIGHTS: dict[str, MakeSolver] = {"linear": LinearSolver.for_tiles, "tv": TVSolver}
+
+
 class Choice(NamedTuple):
     """`make` takes the frame, its tiles' shape and the device. `record` goes into the cube's provenance."""
 
-    make: Callable[[Frame, tuple[int, int], torch.device], Solver]
+    make: MakeSolver
     record: dict[str, Any]
 
 
 def choose(method: str | None, weights: PathLike | None, camera: Camera, inputs: Inputs) -> Choice:
-    method = METHODS[0] if method is None else method
-    require_choice("method", method, METHODS)
-    if method == "linear":
-        if weights is not None:
-            raise PinwheelError("The linear method takes no weights. Leave them out.")
-        return Choice(LinearSolver.for_tiles, {"method": method})
-    tensors, record = read_weights(weights or SHIPPED_WEIGHTS)
-    return Choice(
-        lambda *tiles: LearnedSolver(LinearSolver.for_tiles(*tiles), tensors),
-        {"method": method, "weights": record},
-    )
+    """Without a `method`, take the one that the weights were trained for, or else the default."""
+    if method is not None:
+        require_choice("method", method, METHODS)
+    if weights is not None:
+        if method in WITHOUT_WEIGHTS:
+            raise PinwheelError(f"The {method} method takes no weights. Leave them out, or choose theirs.")
+        return _trained(method, weights, camera, inputs)
+    method = method or METHODS[0]
+    if method in WITHOUT_WEIGHTS:
+        return Choice(WITHOUT_WEIGHTS[method], {"method": method})
+    require_no_training(method)
+    return _trained(method, SHIPPED_WEIGHTS, camera, inputs)
+
+
+def _trained(method: str | None, path: PathLike, camera: Camera, inputs: Inputs) -> Choice:
+    tensors, record = read_weights(path)
+    with reading(path):
+        if method not in (None, record["method"]):
+            raise PinwheelError(
+                f"These weights are for the {record['method']} method, not {method}. "
+                f'Pass method="{record["method"]}".'
+            )
+        require_same_camera(tensors, record, camera)
+        require_same_inputs(record, inputs)
+        tensors = {name: value for name, value in tensors.items() if not name.startswith(CAMERA_PREFIX)}
+        made = {"method": record["method"], "weights": {k: v for k, v in record.items() if k != "curve"}}
+        if record["method"] == "learned":
+            return Choice(lambda *tiles: LearnedSolver(LinearSolver.for_tiles(*tiles), tensors), made)
+        # Building a network draws its first weights, which must not move the user's random numbers on.
+        with torch.random.fork_rng(devices=[]):
+            network = build_network(record, camera)
+        network.load_state_dict(tensors)
+    return Choice(partial(PaperSolver, network), made)

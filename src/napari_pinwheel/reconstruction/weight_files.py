@@ -10,6 +10,7 @@ from torch import Tensor
 
 from ..core import PinwheelError
 from ..io.files import PathLike, atomic_path, reading
+from .methods import TRAINABLE
 
 FORMAT_VERSION = 1
 RECORD_KEY = "pinwheel"
@@ -25,11 +26,17 @@ def write_weights(path: PathLike, tensors: dict[str, Tensor], record: dict[str, 
         )
 
 
-def read_weights(path: PathLike) -> tuple[dict[str, Tensor], dict[str, Any]]:
+def read_record(path: PathLike) -> dict[str, Any]:
     with reading(path) as source, safe_open(source, "pt") as file:
         if RECORD_KEY not in (file.metadata() or {}):
             raise PinwheelError("It holds no Pinwheel weights. Choose a file written by `pinwheel train`.")
         record = json.loads(file.metadata()[RECORD_KEY])
-        if record["version"] > FORMAT_VERSION:
+        if record["version"] > FORMAT_VERSION or record["method"] not in TRAINABLE:
             raise PinwheelError("It comes from a newer Pinwheel. Upgrade to use it.")
+        return record
+
+
+def read_weights(path: PathLike) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    record = read_record(path)
+    with reading(path) as source, safe_open(source, "pt") as file:
         return {name: file.get_tensor(name).clone() for name in file.keys()}, record  # noqa: SIM118

@@ -14,6 +14,7 @@ from .files import atomic_path, first_bytes, require_loadable, require_whole
 from .stored import Stack, Stored, Wanted, byte_size, encode_record, storable_type
 from .variables import RECORD_NAME, Variable, find_stack
 
+HARVARD_NM = range(420, 721, 10)
 HEADER_BYTES = 128
 MAX_VARIABLE_BYTES = 2**31 - 2**10
 ITEM_BYTES = {
@@ -33,6 +34,10 @@ def read(path: Path, wanted: Wanted) -> Stored:
     stored = find_stack(found, wanted, record)
     if record and stored.data.ndim >= 3 and wanted.variable in (None, "cube", "psf"):
         stored.data = stored.data.T.swapaxes(-1, -2)
+    is_harvard = {variable.name for variable in found} == {"ref", "lbl"}
+    if is_harvard and stored.wavelengths is None and stored.data.shape[2:] == (len(HARVARD_NM),):
+        stored.wavelengths, stored.wavelength_unit = HARVARD_NM, "nm"
+        stored.notes.append("The arrays are named as in the Harvard set, so 420 to 720 nm was assumed.")
     return stored
 
 

@@ -62,8 +62,8 @@ def psf_bank(count: int, folder: Path) -> list[list[PSFStack]]:
 def random_camera(
     families: Sequence[Sequence[PSFStack]], sensors: Sequence[np.ndarray], rng: np.random.Generator
 ) -> Camera:
-    family = families[rng.integers(len(families))]
-    psf = _flawed(family[rng.integers(len(family))].data, rng)
+    family = families[int(rng.integers(len(families)))]
+    psf = _flawed(family[int(rng.integers(len(family)))].data, rng)
     response = _random_response(sensors, rng)
     span = rng.random()
     bands = (
@@ -82,7 +82,7 @@ def random_camera(
 
 
 def _flawed(psf: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    psf = np.flip(psf, [axis for axis in (1, 2) if rng.random() < 0.5])
+    psf = np.flip(psf, tuple(axis for axis in (1, 2) if rng.random() < 0.5))
     psf = psf.swapaxes(1, 2) if rng.random() < 0.5 else psf
     if rng.random() < 0.2:
         psf = gaussian_filter(psf, rng.uniform(0.4, 1.1), axes=(1, 2))
@@ -93,7 +93,7 @@ def _random_response(sensors: Sequence[np.ndarray], rng: np.random.Generator) ->
     kind = rng.random()
     if kind < 0.3:
         return _SRGB()
-    response = sensors[rng.integers(len(sensors))]
+    response = sensors[int(rng.integers(len(sensors)))]
     if kind < 0.36:
         return (response.sum(axis=0, keepdims=True) ** rng.uniform(0.1, 1)) * np.exp(
             0.2 * smooth_wiggle(rng, 100)

@@ -79,13 +79,10 @@ def random_views(rng: np.random.Generator) -> tuple[str, ...]:
     return ("blurred",) if kind < 0.52 else ("blurred", "clear") if kind < 0.92 else ("clear",)
 
 
-def random_noise(camera: Camera, rng: np.random.Generator) -> tuple[str, float]:
+def random_noise(camera: Camera, rng: np.random.Generator, encoding: str | None = None) -> tuple[str, float]:
     in_srgb_primaries = camera.clear_response.min() < -0.005
-    kind = (
-        "srgb"
-        if rng.random() < (0.85 if in_srgb_primaries else 0.2)
-        else str(rng.choice(["read", "read", "shot"]))
-    )
+    srgb_share = float(encoding == "srgb") if encoding else 0.85 if in_srgb_primaries else 0.2
+    kind = "srgb" if rng.random() < srgb_share else str(rng.choice(["read", "read", "shot"]))
     return kind, float(np.exp(rng.triangular(np.log(0.0007), np.log(0.007), np.log(0.04))))
 
 

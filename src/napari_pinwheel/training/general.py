@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import torch
+from numpy.typing import ArrayLike
 
 from ..reconstruction.learned.network import Network
 from ..reconstruction.prior import FITTED_NM
@@ -39,6 +40,7 @@ def general_task(
     seed: int,
     device: torch.device,
     rate: float,
+    stated: ArrayLike | None = None,
 ) -> LearnedTask:
     *papers, drawn = psf_bank(TRAINING_DOES + VALIDATION_DOES, cache)
     sensors, unseen_sensors = hold_out(list(curves.sensors.values()))
@@ -47,5 +49,5 @@ def general_task(
         partial(random_camera, [drawn[TRAINING_DOES:]], unseen_sensors),
     )
     return LearnedTask(
-        network, hold_out(open_scenes(cubes, FITTED_NM, cache)), cameras, curves, seed, device, rate
+        network, hold_out(open_scenes(cubes, FITTED_NM, cache, stated)), cameras, curves, seed, device, rate
     )

@@ -41,8 +41,14 @@ class LearnedTask:
         seed: int,
         device: torch.device,
         rate: float = 0.004,
+        views: tuple[str, ...] | None = None,
+        encoding: str | None = None,
     ) -> None:
-        """`scenes` and `cameras` are pairs: those to train on, and those to validate on."""
+        """`scenes` and `cameras` are pairs: those to train on, and those to validate on.
+
+        Without `views` or `encoding`, each kind is drawn.
+        """
+        self.views, self.encoding = views, encoding
         self.model, self.device = network.to(device), device
         self.scenes, self.cameras, self.curves, self.seed = scenes, cameras, curves, seed
         self.bfloat16 = fast_at_bfloat16(device)
@@ -61,7 +67,7 @@ class LearnedTask:
         for slot in rng.choice(RIGS, BATCH, replace=False).tolist():
             rig = self._rig(slot, (step + slot * STEPS_PER_RIG // RIGS) // STEPS_PER_RIG)
             patch, around = draw_scene(self.scenes[0], self.curves, PATCH, rng)
-            examples.append(rig.photograph(patch, around, random_noise(rig.camera, rng), rng))
+            examples.append(rig.photograph(patch, around, random_noise(rig.camera, rng, self.encoding), rng))
         losses = []
         for linear, learned in self._errors(examples):
             # Dividing by the linear estimator's error keeps hard cameras and bands from drowning the rest.
@@ -89,15 +95,15 @@ class LearnedTask:
 
     def _new_rig(self, slot: int, generation: int) -> Rig:
         rng = np.random.default_rng([self.seed, slot, generation, 1])
-        return Rig(self.cameras[0](rng), random_views(rng), PATCH, self.device)
+        return Rig(self.cameras[0](rng), self.views or random_views(rng), PATCH, self.device)
 
     def _held_out(self, index: int) -> Example:
         rng = np.random.default_rng([index, 0, 0, 2])
-        rig = Rig(self.cameras[1](rng), random_views(rng), PATCH, self.device)
+        rig = Rig(self.cameras[1](rng), self.views or random_views(rng), PATCH, self.device)
         scene = self.scenes[1][index % len(self.scenes[1])]
         light = torch.from_numpy(self.curves.light(rng)).float()[:, None]
         patch, around = scene.patch(PATCH, 0.7, rng) * light[..., None], scene.thumbnail.flatten(1) * light
-        return rig.photograph(patch, around, random_noise(rig.camera, rng), rng)
+        return rig.photograph(patch, around, random_noise(rig.camera, rng, self.encoding), rng)
 
     def _errors(self, examples: Sequence[Example]) -> list[tuple[Tensor, Tensor]]:
         """Return each example's `(bands, pixels)` errors: the linear estimator's, and the network's."""

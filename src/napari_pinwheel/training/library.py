@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 from torch.nn import functional
 
-from ..core import PinwheelError, as_fraction, resampling_matrix
+from ..core import Cube, MissingInputError, PinwheelError, as_fraction, resampling_matrix
 from ..core.bands import describe
 from ..io import atomic_path, read_cube
 
@@ -21,15 +22,26 @@ MAX_SHORTFALL_NM = 25.0
 class Scene:
     """A `(rows, columns, bands)` cube on disk that peaks at 1, and a `(bands, ...)` thumbnail of it."""
 
-    def __init__(self, path: Path, wavelengths: np.ndarray, cache: Path) -> None:
+    def __init__(
+        self,
+        path: Path,
+        wavelengths: np.ndarray,
+        cache: Path,
+        stated: ArrayLike | None = None,
+        needed: np.ndarray | None = None,
+    ) -> None:
         self.name = path.name
         status = path.stat()
         key = repr((str(path.resolve()), status.st_size, status.st_mtime_ns, wavelengths.tolist()))
+        key += "".join(repr(np.asarray(given).tolist()) for given in (stated, needed) if given is not None)
         unpacked = cache / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.npy"
         if not unpacked.exists():
             with atomic_path(unpacked) as draft:
                 np.save(
-                    draft, np.moveaxis(load_scene(path, wavelengths), 0, -1).astype(np.float16, order="C")
+                    draft,
+                    np.moveaxis(load_scene(path, wavelengths, stated, needed), 0, -1).astype(
+                        np.float16, order="C"
+                    ),
                 )
         self.data = np.load(unpacked, mmap_mode="r")
         step = max(1, min(self.data.shape[:2]) // (4 * THUMBNAIL))
@@ -54,13 +66,19 @@ def _as_tensor(pixels: np.ndarray) -> Tensor:
     return torch.from_numpy(np.array(pixels)).float().permute(2, 0, 1)
 
 
-def load_scene(path: Path, wavelengths: np.ndarray) -> np.ndarray:
-    """Return a cube's `(bands, rows, columns)` values on the given bands, scaled to peak at 1."""
-    cube = read_cube(path)
+def load_scene(
+    path: Path, wavelengths: np.ndarray, stated: ArrayLike | None = None, needed: np.ndarray | None = None
+) -> np.ndarray:
+    """Return a cube's `(bands, rows, columns)` values on the given bands, scaled to peak at 1.
+
+    `stated` are the wavelengths of a cube whose file has none. It must cover the bands, or `needed`.
+    """
+    cube = _read(path, stated)
     first, last = cube.wavelengths[[0, -1]]
-    if max(first - wavelengths[0], wavelengths[-1] - last) > MAX_SHORTFALL_NM:
+    needed = wavelengths if needed is None else needed
+    if max(first - needed[0], needed[-1] - last) > MAX_SHORTFALL_NM:
         raise PinwheelError(
-            f"{path.name} covers {describe(cube.wavelengths)}, but {describe(wavelengths)} is needed. "
+            f"{path.name} covers {describe(cube.wavelengths)}, but {describe(needed)} is needed. "
             "Take it out of the folder."
         )
     matrix = resampling_matrix(cube.wavelengths, wavelengths).astype(np.float32)
@@ -77,5 +95,20 @@ def load_scene(path: Path, wavelengths: np.ndarray) -> np.ndarray:
     return scene / scene.max()
 
 
-def open_scenes(paths: Sequence[Path], wavelengths: np.ndarray, cache: Path) -> list[Scene]:
-    return [Scene(path, wavelengths, cache) for path in paths]
+def open_scenes(
+    paths: Sequence[Path], wavelengths: np.ndarray, cache: Path, stated: ArrayLike | None = None
+) -> list[Scene]:
+    return [Scene(path, wavelengths, cache, stated) for path in paths]
+
+
+def _read(path: Path, stated: ArrayLike | None) -> Cube:
+    try:
+        return read_cube(path)
+    except MissingInputError as error:
+        if error.argument != "wavelengths":
+            raise
+        if stated is None:
+            raise MissingInputError(
+                f"{path.name} has no wavelengths. Pass scene_wavelengths=, in nm.", "scene_wavelengths"
+            ) from error
+    return read_cube(path, stated)

@@ -16,10 +16,13 @@ from torch import Tensor, nn
 from ..core import PinwheelError
 from ..io import atomic_path
 from ..io.files import reading
+from .team import ALONE, Team
 
 CHECKPOINT_VERSION = 1
 CHECKPOINT_SECONDS = 120
 VALIDATIONS = 20
+# A timed run skips validations while they have taken more than this share of it.
+VALIDATION_SHARE = 0.05
 WARM_UP_STEPS = 30
 MAX_GRADIENT_NORM = 1.0
 
@@ -61,16 +64,19 @@ def run_training(
     minutes: float | None = None,
     schedule: Callable[[Status], float] = hold_then_fall,
     progress: Callable[[Status], object] = id,
+    team: Team = ALONE,
 ) -> Status:
     """Train until `steps` or `minutes` is reached, going on from `checkpoint` if it exists.
 
     `progress` is called after each step. An exception raised in it stops the run, ready to resume.
+    In a `team`, gradients are averaged, and the leader keeps the clock and the checkpoint.
     """
     if not (steps or minutes):
         raise PinwheelError("Training needs a length. Pass steps= or minutes=.")
-    status = _restore(task, checkpoint) if checkpoint.exists() else Status()
+    saved = team.from_leader(lambda: _read(checkpoint) if checkpoint.exists() else None)
+    status = _restore(task, *saved, checkpoint) if saved else Status()
     groups = [group for optimiser in task.optimisers for group in optimiser.param_groups]
-    saved_at = status.seconds
+    saved_at, validating = status.seconds, 0.0
 
     def fraction() -> float:
         return min(max(status.step / (steps or math.inf), status.seconds / 60 / (minutes or math.inf)), 1)
@@ -78,37 +84,54 @@ def run_training(
     status.fraction = fraction()
     try:
         while status.fraction < 1:
-            started, cpu_started = time.perf_counter(), time.process_time()
+            started = _clocks()
             for group in groups:
                 group["lr"] = group.setdefault("full_rate", group["lr"]) * schedule(status)
-            loss = _step(task, status.step)
+            loss = _step(task, status.step, team)
             status.loss = (
                 loss
                 if math.isnan(status.loss)
                 else status.loss + (loss - status.loss) / min(status.step + 1, 100)
             )
             status.step += 1
-            status.seconds += time.perf_counter() - started
-            status.cpu_seconds += time.process_time() - cpu_started
+            _count_time(status, started, team)
             before, status.fraction = status.fraction, fraction()
-            if int(status.fraction * VALIDATIONS) > int(before * VALIDATIONS):
+            due = status.step == 1 or int(status.fraction * VALIDATIONS) > int(before * VALIDATIONS)
+            affordable = not minutes or validating <= VALIDATION_SHARE * status.seconds
+            if due and (affordable or status.fraction == 1):
+                started = _clocks()
                 row = {"step": status.step, "minutes": status.seconds / 60, "loss": status.loss}
-                status.curve.append(row | task.validate())
-            if status.seconds - saved_at > CHECKPOINT_SECONDS:
+                status.curve.append(row | team.from_leader(task.validate))
+                validating += _count_time(status, started, team)
+            if team.leads and status.seconds - saved_at > CHECKPOINT_SECONDS:
                 _save(task, status, checkpoint)
                 saved_at = status.seconds
             progress(status)
     finally:
-        _save(task, status, checkpoint)
+        if team.leads:
+            _save(task, status, checkpoint)
     return status
 
 
-def _step(task: Task, step: int) -> float:
+def _clocks() -> tuple[float, float]:
+    return time.perf_counter(), time.process_time()
+
+
+def _count_time(status: Status, started: tuple[float, float], team: Team) -> float:
+    seconds, cpu_seconds = (now - then for now, then in zip(_clocks(), started, strict=True))
+    seconds = team.from_leader(lambda: seconds)
+    status.seconds += seconds
+    status.cpu_seconds += cpu_seconds
+    return seconds
+
+
+def _step(task: Task, step: int, team: Team = ALONE) -> float:
     task.model.zero_grad()
     loss = task.loss(step)
     loss.backward()
+    team.average_gradients(task.model)
     if not torch.isfinite(nn.utils.clip_grad_norm_(task.model.parameters(), MAX_GRADIENT_NORM)):
-        raise PinwheelError(f"Training diverged at step {step}. Check the cubes, or lower the learning rate.")
+        raise PinwheelError(f"Training diverged at step {step}. Check the cubes, or try another seed.")
     for optimiser in task.optimisers:
         optimiser.step()
     return float(loss.detach())
@@ -126,20 +149,25 @@ def _save(task: Task, status: Status, path: Path) -> None:
         )
 
 
-def _restore(task: Task, path: Path) -> Status:
+def _read(path: Path) -> tuple[dict[str, Tensor], Status]:
     with reading(path), safe_open(path, "pt") as file:
         record = json.loads(file.metadata()["checkpoint"])
         if record["version"] > CHECKPOINT_VERSION:
             raise PinwheelError("It comes from a newer Pinwheel. Upgrade to resume it.")
+        return {key: file.get_tensor(key).clone() for key in file.keys()}, Status(**record["status"])  # noqa: SIM118
+
+
+def _restore(task: Task, tensors: dict[str, Tensor], status: Status, path: Path) -> Status:
+    with reading(path):
         weights: dict[str, Tensor] = {}
         states: list[dict[int, Any]] = [{} for _ in task.optimisers]
-        for key in file.keys():  # noqa: SIM118
+        for key, tensor in tensors.items():
             owner, _, name = key.partition("/")
             if owner == "model":
-                weights[name] = file.get_tensor(key)
+                weights[name] = tensor
             else:
                 index, _, name = name.partition("/")
-                states[int(owner)].setdefault(int(index), {})[name] = file.get_tensor(key)
+                states[int(owner)].setdefault(int(index), {})[name] = tensor
         task.model.load_state_dict(weights)
     for optimiser, state in zip(task.optimisers, states, strict=True):
         optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
@@ -148,4 +176,4 @@ def _restore(task: Task, path: Path) -> Status:
             for name, value in values.items():
                 if value.shape == weight.shape:
                     values[name] = torch.empty_like(weight).copy_(value)
-    return Status(**record["status"])
+    return status

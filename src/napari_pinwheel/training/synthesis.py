@@ -38,10 +38,10 @@ def draw_scene(
 def _photographed(
     scenes: Sequence[Scene], curves: Curves, size: int, rng: np.random.Generator
 ) -> tuple[Tensor, Tensor]:
-    scene = scenes[rng.integers(len(scenes))]
+    scene = scenes[int(rng.integers(len(scenes)))]
     patch = scene.patch(size, 1.0 if rng.random() < 0.35 else 2 ** rng.uniform(-1.2, 0.3), rng)
     # Half the time the surroundings are another scene's, so that they cannot identify this one.
-    around = (scene if rng.random() < 0.5 else scenes[rng.integers(len(scenes))]).thumbnail.flatten(1)
+    around = (scene if rng.random() < 0.5 else scenes[int(rng.integers(len(scenes)))]).thumbnail.flatten(1)
     change = np.eye(len(FITTED_NM))
     if rng.random() < SWAPPED_SHARE:
         change = _material_swap(functional.avg_pool2d(patch, 8).flatten(1).double().numpy(), curves, rng)
@@ -77,7 +77,7 @@ def _painted(
     materials = torch.from_numpy(palette).float()
     shading = (_fields(count, size, rng.uniform(0.6, 2), rng) * float(rng.uniform(0, 0.65) ** 2)).exp_()
     if rng.random() < 0.4:
-        grey = scenes[rng.integers(len(scenes))].patch(size, 2 ** rng.uniform(-1, 0), rng)[15]
+        grey = scenes[int(rng.integers(len(scenes)))].patch(size, 2 ** rng.uniform(-1, 0), rng)[15]
         shading *= (grey.clamp(min=0) / (grey.max() + 1e-4) + 0.03) ** rng.uniform(0.4, 1)
     patch = torch.tensordot(materials[:, :count], _regions(count, size, rng) * shading, dims=1)
     return patch, materials[:, rng.integers(count + 6, size=THUMBNAIL**2)] * shading.mean()

@@ -1,5 +1,6 @@
 """Cubes and PSF stacks as napari layers."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import napari
@@ -59,29 +60,51 @@ def layer_data(stack: Cube | PSFStack, **options: Any) -> LayerData:
         look = {"name": stack.name or "PSF", "contrast_limits": limits, "colormap": "inferno", "gamma": 0.5}
     else:
         look = {"name": stack.name or "cube", "contrast_limits": _contrast_limits(stack)}
+        if not np.array_equal(grid := _capture_grid(stack), np.eye(3)):
+            look |= _transform(grid, 3)
     fixed = {"rgb": False, "multiscale": False, "metadata": layer_metadata(stack)}
     return stack.data, {**look, **fixed, **options}, "image"
 
 
-def placement(layer: Any, ndim: int = 2) -> dict[str, Any]:
-    """Return the `add_image` options that lay an `ndim`-dimensional layer exactly over `layer`."""
-    matrix = to_world(layer)
+def placement(layer: Any, ndim: int = 2, grid: np.ndarray | None = None) -> dict[str, Any]:
+    """Return the `add_image` options that lay an `ndim`-dimensional layer exactly over `layer`.
+
+    `grid` is the 3 x 3 matrix from the new layer's pixels to those of `layer`, where they differ.
+    """
+    matrix = to_world(layer) if grid is None else to_world(layer) @ grid
+    return {"units": ("pixel",) * (ndim - 2) + tuple(layer.units[-2:]), **_transform(matrix, ndim)}
+
+
+def binned_grid(binning: int, corner: Sequence[int] = (0, 0)) -> np.ndarray:
+    """Return the 3 x 3 matrix to a capture's pixels from binned ones, counted from their `corner`."""
+    matrix = np.diag([binning, binning, 1.0])
+    matrix[:2, 2] = binning * np.asarray(corner) + (binning - 1) / 2
+    return matrix
+
+
+def _capture_grid(cube: Cube) -> np.ndarray:
+    """Return where a cube lies on its capture, which a binned one or a region's records."""
+    made = cube.provenance if "residual_over_noise" in cube.provenance else {}
+    return binned_grid(made.get("binning", 1), [start for start, _ in made.get("region", [(0, 0)] * 2)])
+
+
+def _transform(matrix: np.ndarray, ndim: int) -> dict[str, Any]:
     linear, origin = matrix[:2, :2], matrix[:2, 2]
-    options: dict[str, Any] = {"units": ("pixel",) * (ndim - 2) + tuple(layer.units[-2:])}
     if linear[0, 1] == linear[1, 0] == 0:
         leading = ndim - 2
-        return options | {
+        return {
             "scale": (*[1] * leading, *linear.diagonal()),
             "translate": (*[0] * leading, *origin),
         }
     affine = np.eye(ndim + 1)
     affine[-3:-1, -3:-1], affine[-3:-1, -1] = linear, origin
-    return options | {"affine": affine}
+    return {"scale": (1,) * ndim, "translate": (0,) * ndim, "affine": affine}
 
 
-def show(stack: Cube | PSFStack, viewer: Any = None, **options: Any) -> Any:
+def show(stack: Cube | PSFStack, viewer: Any = None, *, over: Any = None, **options: Any) -> Any:
     """Add a cube or a PSF stack to a viewer, by default the current one or a new one. Return its layer.
 
+    A cube is laid on the layer `over`, its capture, however that was moved or scaled.
     `options` are those of `add_image`.
     """
     if not isinstance(stack, Cube | PSFStack):
@@ -90,6 +113,8 @@ def show(stack: Cube | PSFStack, viewer: Any = None, **options: Any) -> Any:
         viewer = napari.current_viewer() or napari.Viewer()
     viewer = unwrap(viewer)
     label_wavelengths(viewer)
+    if over is not None and isinstance(stack, Cube):
+        options = placement(over, 3, _capture_grid(stack)) | options
     data, arguments, _ = layer_data(stack, **options)
     layer = viewer.add_image(data, **arguments)
     # The slider may be past this stack's ends, or still at the first band, which is the noisiest.

@@ -10,8 +10,10 @@ import numpy as np
 from ..core import PinwheelError
 
 MAX_TILE_PIXELS = 1600 * 1100
+# A frame past that is cut smaller still, since its images and unfinished rows need memory too.
+MAX_CUT_TILE_PIXELS = 1100**2
 # Neighbours cross-fade over this many pixels, beyond the margins that their own cut edges spoil.
-FADE = 64
+FADE = 32
 MIN_MARGIN = 32
 # Networks pool blocks of pixels. Cuts at multiples of this give them the blocks of the uncut frame.
 ALIGNMENT = 16
@@ -74,6 +76,8 @@ def survey_patches(shape: Shape, psf_shape: Shape) -> list[Window]:
 
 def plan_tiles(shape: Shape, psf_shape: Shape, max_pixels: int) -> list[Tile]:
     """Return the tiles with the least total area, row by row. Only a huge PSF takes them past the limit."""
+    if math.prod(shape) > max_pixels:
+        max_pixels = min(max_pixels, MAX_CUT_TILE_PIXELS)
     margins = _margins(psf_shape)
     choices = [_lengths(size, 2 * margin + FADE) for size, margin in zip(shape, margins, strict=True)]
 

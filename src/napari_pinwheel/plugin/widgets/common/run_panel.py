@@ -20,9 +20,10 @@ class RunPanel(Panel):
         self.python.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self._python_row = row(self.show_python, self.copy_button)
 
-    def add_run_rows(self, run: Callable[[], None]) -> None:
+    def add_run_rows(self, run: Callable[[], None], beside: QPushButton | None = None) -> None:
         """End the form with the button, the job's progress and message, and the line of Python."""
-        for widget in (self.run_button, self.job, self.message, self._python_row, self.python):
+        buttons = self.run_button if beside is None else row(self.run_button, beside)
+        for widget in (buttons, self.job, self.message, self._python_row, self.python):
             self.footer.removeWidget(widget)
             self.form.addRow(widget)
         self._python_row.hide()
@@ -32,6 +33,10 @@ class RunPanel(Panel):
         self.job.failed.connect(self._reveal_message)
         self.show_python.toggled.connect(self.python.setVisible)
         self.copy_button.clicked.connect(self._copy)
+
+    def refuse(self, error: Exception | str) -> None:
+        self.message.fail(error)
+        self._reveal_message()
 
     def offer_python(self, *statements: str) -> None:
         self.python.setPlainText("; ".join(["import napari_pinwheel as pw", *statements]))

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core import Cube, PinwheelError, Spectrum
+from ..core.colour_science import load_colour
 from .comparison import on_bands
 from .layer_rois import hex_colour
 from .regions import ROI
@@ -18,8 +19,7 @@ _SQUARE = np.array([(-1, -1), (-1, 1), (1, 1), (1, -1)]) / 2
 
 def colorchecker() -> list[Spectrum]:
     """Return the chart's reflectances in reading order: BabelColor's average, from colour-science."""
-    import colour
-
+    colour = load_colour()
     return [
         Spectrum(curve.values, curve.wavelengths, name=name, unit="reflectance")
         for name, curve in colour.SDS_COLOURCHECKERS["BabelColor Average"].items()

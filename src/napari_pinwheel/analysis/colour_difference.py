@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core import Cube, Spectrum
+from ..core.colour_science import load_colour
 from .rendering import default_illuminant, has_true_colour, linear_colour
 
 # The peak of a set of reflectances, stored as fractions, lies between these.
@@ -47,8 +48,7 @@ def colour_difference(curves: np.ndarray, wavelengths: np.ndarray, viewing: View
 @lru_cache(maxsize=16)
 def _weights_to_white(wavelengths: tuple[float, ...], illuminant: str | None) -> np.ndarray:
     """Return the `(bands, 3)` weights that give X, Y and Z as fractions of a flat spectrum's."""
-    import colour  # Slow to load.
-
+    colour = load_colour()
     each_band_alone = Cube(np.eye(len(wavelengths), dtype=np.float32)[:, :, None], np.array(wavelengths))
     to_rgb = colour.RGB_COLOURSPACES["sRGB"].matrix_XYZ_to_RGB
     weights = np.linalg.solve(to_rgb, linear_colour(each_band_alone, illuminant)[:, 0].T).T

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..core import Cube, PinwheelError, Spectrum, encode_srgb, require_choice
 from ..core.bands import describe
+from ..core.colour_science import load_colour
 from .values import Progress, read_values
 
 ILLUMINANTS = ("D65", "D50", "A", "E", "FL2", "FL11", "LED-B3")
@@ -165,8 +166,7 @@ def wavelength_colour(wavelength: ArrayLike) -> np.ndarray:
 @cache
 def _observer() -> tuple[np.ndarray, np.ndarray]:
     """Return the colour-matching functions on `VISIBLE_NM`, and the matrix from XYZ to linear sRGB."""
-    import colour  # Slow to load.
-
+    colour = load_colour()
     observer = colour.MSDS_CMFS["CIE 1931 2 Degree Standard Observer"]
     matching = observer.values[np.searchsorted(observer.wavelengths, VISIBLE_NM)]
     return matching, colour.RGB_COLOURSPACES["sRGB"].matrix_XYZ_to_RGB.astype(np.float32)
@@ -200,8 +200,7 @@ def _light(illuminant: str | Spectrum | None) -> np.ndarray:
         return np.ones(len(VISIBLE_NM))
     if not isinstance(illuminant, Spectrum):
         require_choice("illuminant", illuminant, ILLUMINANTS)
-        import colour
-
+        colour = load_colour()
         table = colour.SDS_ILLUMINANTS[illuminant]
         illuminant = Spectrum(table.values, table.wavelengths)
     power = np.nan_to_num(illuminant.resample(VISIBLE_NM).values).clip(min=0)

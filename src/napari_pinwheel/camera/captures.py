@@ -1,13 +1,15 @@
 """From what a real camera saves to the linear image that the model describes."""
 
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from scipy.interpolate import CubicSpline
 
 from ..core import PinwheelError
-from .captures_frames import Frame, mean_frame, read_frame
+from .captures_faults import fill_from_neighbours, mosaic_spikes
+from .captures_frames import Frame, Storage, mean_frame, read_frame
 from .captures_mosaic import demosaic, site_channels
 from .model import Camera
 
@@ -26,6 +28,8 @@ class Photo:
         clipped: Where `data` is no measurement, in the same shape. None when all of it is.
         notes: What was done or assumed, as sentences to show the user.
         binning: How many of the sensor's pixels span one of these. See `binned_camera`.
+        encoding: How it was stored.
+        demosaiced: Whether its pixels are interpolated, so that neighbours share their noise.
     """
 
     data: np.ndarray
@@ -33,6 +37,8 @@ class Photo:
     name: str = ""
     notes: tuple[str, ...] = ()
     binning: int = 1
+    encoding: str = "linear"
+    demosaiced: bool = False
 
     def __repr__(self) -> str:
         return "\n  ".join([f"<Photo {self.name!r}: shape {self.data.shape}>", *self.notes])
@@ -47,6 +53,7 @@ def prepare_capture(
     flat: Any = None,
     binning: int = 1,
     encoding: str = "auto",
+    camera: Camera | None = None,
 ) -> Photo:
     """Make a capture linear, correct it, mark its clipped pixels, demosaic it and bin it.
 
@@ -59,32 +66,60 @@ def prepare_capture(
         flat: The same for an evenly lit field. Each channel keeps its level at the frame's centre.
         binning: Average this many pixels along each side. Rows and columns left over are dropped.
         encoding: "linear", "srgb", or "auto", which takes 8-bit pictures as sRGB.
+        camera: If it was calibrated from images of this type, they supply the options that are left out,
+            and the black level where there is no dark frame.
     """
     _require_binning(binning)
-    frame = read_frame(source, bayer, bits, encoding)
+    usual = None if camera is None else camera.psf.provenance.get("pinhole_storage")
+    frame = read_frame(source, bayer, bits, encoding, None if usual is None else Storage(**usual))
     values, clipped, notes = frame.values, frame.clipped, list(frame.notes)
     if min(values.shape[:2]) < binning:
         raise PinwheelError(f"Cannot bin {frame.describe()} by {binning}. Choose a smaller factor.")
     offset: Any = 0
+    faults = []
     if dark is not None:
-        offset = mean_frame(dark, frame, bits, encoding).values
-        values = values - offset
+        unlit = mean_frame(dark, frame)
+        offset, values = unlit.values, values - unlit.values
+        faults.append(unlit.clipped)
         notes.append("The dark frame was subtracted.")
+    elif frame.storage and frame.storage.black:
+        black = frame.storage.black / frame.storage.full_scale
+        # An image that goes well below the black level has lost it already.
+        if np.quantile(values[::7, ::7], 0.001) > black / 2:
+            offset, values = black, values - np.float32(black)
+            notes.append(f"The pinhole captures' black level, {frame.storage.black:.4g}, was subtracted.")
     if flat is not None:
-        gain = _gain(mean_frame(flat, frame, bits, encoding), offset)
+        gain = _gain(mean_frame(flat, frame), offset)
         dead = gain < DEAD_GAIN
-        values, clipped = values / np.where(dead, 1, gain), clipped | dead
+        values = values / np.where(dead, 1, gain)
+        faults.append(dead)
         notes.append("It was divided by the flat field.")
+    if frame.bayer:
+        faults.append(mosaic_spikes(values[..., 0])[..., None])
+    if faults and (faulty := reduce(np.logical_or, faults)).any():
+        values = values.copy() if values is frame.values else values  # It may be the caller's array.
+        clipped = clipped | faulty
+        filled = fill_from_neighbours(values, faulty, 2 if frame.bayer else 1)
+        clipped[filled] = False
+        notes.append(f"{len(filled[0])} hot or dead pixels were filled from their neighbours.")
     marked = clipped if clipped.any() else None
     if frame.bayer:
         values = demosaic(values[..., 0], frame.bayer)
         marked = None if marked is None else demosaic(marked[..., 0], frame.bayer)
         notes.append(f"Its {frame.bayer} mosaic was interpolated.")
     if binning > 1:
-        values = _block_sums(values, binning) / binning**2
-        marked = None if marked is None else _block_sums(marked, binning)
+        values = block_sums(values, binning) / binning**2
+        marked = None if marked is None else block_sums(marked, binning)
         notes.append(f"It was binned by {binning}.")
-    return Photo(values, marked, frame.name, tuple(notes), int(binning))
+    return Photo(
+        values,
+        marked,
+        frame.name,
+        tuple(notes),
+        int(binning),
+        frame.encoding,
+        bool(frame.bayer) and binning == 1,
+    )
 
 
 def binned_camera(camera: Camera, factor: int) -> Camera:
@@ -109,7 +144,7 @@ def binned_camera(camera: Camera, factor: int) -> Camera:
         pixel_um=psf.pixel_um and psf.pixel_um * step,
         provenance={**psf.provenance, "capture_binning": int(factor)},
     )
-    return Camera(binned, camera.response)
+    return Camera(binned, camera.response, camera.clear_sensor)
 
 
 def _binning_matrix(side: int, factor: int) -> np.ndarray:
@@ -132,13 +167,11 @@ def _require_binning(factor: Any) -> None:
         raise PinwheelError(f"Binning must be a whole number from 1 to {MAX_BINNING}, not {factor!r}.")
 
 
-def _block_sums(image: np.ndarray, factor: int) -> np.ndarray:
+def block_sums(image: np.ndarray, factor: int) -> np.ndarray:
     """Add up each block of pixels. For a mask, that is whether any is set."""
     rows, columns = (side // factor * factor for side in image.shape[:2])
-    total = np.zeros((rows // factor, columns // factor, image.shape[2]), dtype=image.dtype)
-    for row, column in np.ndindex(factor, factor):
-        total += image[row:rows:factor, column:columns:factor]
-    return total
+    tall = reduce(np.add, (image[row:rows:factor] for row in range(factor)))
+    return reduce(np.add, (tall[:, column:columns:factor] for column in range(factor)))
 
 
 def _gain(flat: Frame, offset: Any) -> np.ndarray:

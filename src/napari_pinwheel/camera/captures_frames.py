@@ -19,6 +19,29 @@ MAX_PIXELS = 2**27
 FULL_SCALES = {(2**bits - 1) << shift for bits in (10, 12, 14) for shift in (0, 16 - bits)}
 # Fewer pixels than this at the highest value are a peak and not a plateau.
 PLATEAU = 4
+MIN_LEVELS_BELOW = 12
+
+
+@dataclass(frozen=True)
+class Storage:
+    """How a camera's images are stored, unless they are raw files, which say so themselves.
+
+    Attributes:
+        shape: `(rows, columns, channels)`.
+        full_scale: The stored number that counts as 1.
+        black: The linear value of a pixel without light, times `full_scale`.
+    """
+
+    dtype: str
+    shape: list[int]
+    bayer: str | None
+    bits: int | None
+    encoding: str
+    full_scale: int
+    black: float = 0
+
+    def is_type_of(self, pixels: np.ndarray) -> bool:
+        return (self.dtype, self.shape[2]) == (pixels.dtype.name, pixels.shape[2])
 
 
 @dataclass(frozen=True)
@@ -32,6 +55,8 @@ class Frame:
     notes: tuple[str, ...] = ()
     exposure_s: float | None = None
     iso: float | None = None
+    encoding: str = "linear"
+    storage: Storage | None = None
 
     def describe(self) -> str:
         rows, columns, channels = self.values.shape
@@ -39,6 +64,13 @@ class Frame:
         return f"a {rows} x {columns} {kind}"
 
     def require_like(self, other: "Frame") -> None:
+        kinds = [frame.storage.dtype if frame.storage else "raw" for frame in (self, other)]
+        # Raw counts have lost their black level already, and another type has another full scale.
+        if kinds[0] != kinds[1] and ("raw" in kinds or not any(kind.startswith("float") for kind in kinds)):
+            raise PinwheelError(
+                f"{self.name or 'One frame'} is {kinds[0]}, but {other.name or 'the capture'} is {kinds[1]}. "
+                "Save them in the same way."
+            )
         if self.describe() != other.describe():
             raise PinwheelError(
                 f"{self.name or 'One frame'} is {self.describe()}, but {other.name or 'the capture'} is "
@@ -46,8 +78,10 @@ class Frame:
             )
 
 
-def read_frame(source: Any, bayer: str | None, bits: int | None, encoding: str) -> Frame:
-    """Read an array, a path or a napari layer. The arguments are those of `prepare_capture`."""
+def read_frame(
+    source: Any, bayer: str | None, bits: int | None, encoding: str, usual: Storage | None = None
+) -> Frame:
+    """Read what `prepare_capture` takes. An image of the `usual` type gets the options that are left out."""
     require_choice("encoding", encoding, ("auto", "linear", "srgb"))
     if bayer is not None:
         require_choice("Bayer pattern", bayer := str(bayer).upper(), BAYER_PATTERNS)
@@ -67,21 +101,38 @@ def read_frame(source: Any, bayer: str | None, bits: int | None, encoding: str) 
         name, (source, notes) = source.name, layer_image(source)
     label = name or "The image"
     pixels = _checked(source, label, bayer)
+    black = 0.0
+    if usual is not None and usual.is_type_of(pixels):
+        black, encoding = usual.black, usual.encoding if encoding == "auto" else encoding
+        if usual.shape == [*pixels.shape]:  # A crop may start on another colour.
+            bayer, bits = bayer or usual.bayer, bits or usual.bits
+        notes.append(f"{label} was read in the same way as the camera's pinhole captures.")
     if encoding == "auto":
         encoding = "srgb" if pixels.dtype == np.uint8 and not (bayer or bits) else "linear"
         notes.append(
             f"{label} was taken as {'sRGB, since it is 8-bit' if encoding == 'srgb' else 'linear'}. "
             "Set the encoding if that is wrong."
         )
-    values = as_fraction(pixels) if bits is None else _scaled(pixels, bits, label)
+    if bits is None:
+        values, full_scale = (
+            as_fraction(pixels),
+            np.iinfo(pixels.dtype).max if pixels.dtype.kind in "ui" else 1,
+        )
+        clipped = _clipped(pixels)
+    else:
+        full_scale = _full_scale(pixels, bits, label)
+        values, clipped = np.divide(pixels, full_scale, dtype=np.float32), pixels >= full_scale
+        if not clipped.any():  # Some sensors fill up before their counts do.
+            clipped = _clipped(pixels)
     if encoding == "srgb":
         if values.max() > 4:
             raise PinwheelError(f"{label} reaches {values.max():g}, but sRGB values run from 0 to 1.")
         values = decode_srgb(values)
-    return Frame(values, _clipped(pixels, bits), name, bayer, tuple(notes))
+    storage = Storage(pixels.dtype.name, [*pixels.shape], bayer, bits, encoding, full_scale, black)
+    return Frame(values, clipped, name, bayer, tuple(notes), encoding=encoding, storage=storage)
 
 
-def mean_frame(sources: Any, like: Frame, bits: int | None, encoding: str) -> Frame:
+def mean_frame(sources: Any, like: Frame) -> Frame:
     """Average one frame, a list of them or a folder of them, which must match `like`."""
     if isinstance(sources, str | os.PathLike) and Path(sources).expanduser().is_dir():
         sources = image_files(Path(sources).expanduser())
@@ -91,9 +142,12 @@ def mean_frame(sources: Any, like: Frame, bits: int | None, encoding: str) -> Fr
         raise PinwheelError("There are no dark or flat frames there. Give an image or a folder of them.")
     total, clipped = np.zeros_like(like.values), np.zeros_like(like.clipped)
     for source in sources:
-        frame = read_frame(source, like.bayer, bits, encoding)
+        frame = read_frame(source, like.bayer, like.storage.bits if like.storage else None, like.encoding)
         frame.require_like(like)
-        total += frame.values
+        values = frame.values
+        if frame.storage and like.storage and frame.storage.full_scale == 1 and values.max() > 1:
+            values = values / like.storage.full_scale  # An average of frames, saved as floats in counts.
+        total += values
         clipped |= frame.clipped
     return replace(frame, values=total / len(sources), clipped=clipped)
 
@@ -120,10 +174,8 @@ def _raw_frame(path: Path, bayer: str | None, encoding: str) -> Frame:
     values = np.subtract(raw.counts, raw.black, dtype=np.float32)
     values /= raw.white - int(raw.black.max())
     clipped = raw.counts >= raw.white
-    # Many sensors fill up below the white level that their files state.
-    top = int(raw.counts.max())
-    if 0.75 * raw.white < top < raw.white and np.count_nonzero(raw.counts == top) >= PLATEAU:
-        clipped = raw.counts == top
+    if not clipped.any():  # Many sensors fill up below the white level that their files state.
+        clipped = _clipped(raw.counts)
     note = f"{path.name} was read as raw counts, less the black level and without white balance."
     bayer = raw.bayer or (bayer if values.ndim == 2 else None)
     return Frame(
@@ -151,11 +203,7 @@ def _checked(source: Any, label: str, bayer: str | None) -> np.ndarray:
     return pixels
 
 
-def _scaled(pixels: np.ndarray, bits: int, label: str) -> np.ndarray:
-    return np.divide(pixels, _full_scale(pixels, bits, label), dtype=np.float32)
-
-
-def _full_scale(pixels: np.ndarray, bits: int, label: str = "") -> int:
+def _full_scale(pixels: np.ndarray, bits: int, label: str) -> int:
     top, spare = 2**bits - 1, 16 - bits
     if pixels.dtype == np.uint16 and pixels.any() and not np.bitwise_or.reduce(pixels, axis=None) % 2**spare:
         return top << spare  # Stored in the high bits.
@@ -167,13 +215,14 @@ def _full_scale(pixels: np.ndarray, bits: int, label: str = "") -> int:
     return top
 
 
-def _clipped(pixels: np.ndarray, bits: int | None) -> np.ndarray:
-    if bits is not None:
-        return pixels >= _full_scale(pixels, bits)
+def _clipped(pixels: np.ndarray) -> np.ndarray:
     top = pixels.max()
     at_top = pixels == top
     if pixels.dtype.kind in "ui" and int(top) in (np.iinfo(pixels.dtype).max, *FULL_SCALES):
         return at_top
-    if pixels.dtype.kind == "f" and top == 1 and np.count_nonzero(at_top) >= PLATEAU:
-        return at_top
+    # Clipping at any other level piles pixels up at the top of a continuous range. An even patch does not.
+    if (count := np.count_nonzero(at_top)) >= PLATEAU:
+        _, below = np.unique(pixels[(pixels > 0.9 * top) & ~at_top], return_counts=True)
+        if len(below) >= MIN_LEVELS_BELOW and count > 3 * below.max():
+            return at_top
     return np.zeros_like(at_top)

@@ -3,6 +3,8 @@
 import numpy as np
 
 BAYER_PATTERNS = ("RGGB", "BGGR", "GRBG", "GBRG")
+# Few enough to stay in the processor's cache.
+STRIP_ROWS = 64
 
 
 def site_channels(bayer: str, shape: tuple[int, ...]) -> np.ndarray:
@@ -18,22 +20,37 @@ def demosaic(mosaic: np.ndarray, bayer: str) -> np.ndarray:
     alike and by convolution, and the PSFs hold for the result as they do for the sensor. An edge-aware
     method would copy detail between channels, and their differences are what carries the spectrum.
     """
-    image = np.zeros((*mosaic.shape, 3), dtype=mosaic.dtype)
-    for (row, column), colour in zip(np.ndindex(2, 2), bayer, strict=True):
-        plane = _doubled(mosaic[row::2, column::2].T, column, mosaic.shape[1])
-        image[..., "RGB".index(colour)] += _doubled(plane.T, row, mosaic.shape[0])
-    if image.dtype != bool:
-        image[..., 1] /= 2
-    return image
+    rows, columns = mosaic.shape
+    planes = np.zeros((3, rows, columns), dtype=mosaic.dtype)
+    for top in range(0, rows, STRIP_ROWS):
+        start, count = max(top - 4, 0), min(STRIP_ROWS, rows - top)
+        strip = mosaic[start : top + STRIP_ROWS + 4]
+        if strip.dtype == bool and not strip.any():
+            continue
+        for (row, column), colour in zip(np.ndindex(2, 2), bayer, strict=True):
+            samples = strip[row::2, column::2]
+            if colour == "G" and strip.dtype != bool:
+                samples = samples / 2
+            wide = _doubled(samples.T, column, columns).T
+            whole = _doubled(wide, row, len(strip))
+            planes["RGB".index(colour), top : top + count] += whole[top - start :][:count]
+    return np.moveaxis(planes, 0, 2)
 
 
 def _doubled(samples: np.ndarray, first: int, count: int) -> np.ndarray:
-    """Return `count` rows, with the samples in every other one from `first`."""
-    padded = np.pad(np.ascontiguousarray(samples), ((2, 2), (0, 0)), mode="edge")
-    near, far = padded[1:-2] + padded[2:-1], padded[:-3] + padded[3:]
-    between = near | far if samples.dtype == bool else (9 * near - far) / 16
-    result = np.empty((count, samples.shape[1]), dtype=samples.dtype)
-    result[first::2] = samples
+    """Return `count` rows, with the samples in every other one from `first`. The memory order is kept."""
+    padded = np.empty_like(samples, shape=(len(samples) + 4, samples.shape[1]))
+    padded[:2], padded[2:-2], padded[-2:] = samples[0], samples, samples[-1]
+    result = np.empty_like(samples, shape=(count, samples.shape[1]))
+    result[first::2] = padded[2:-2]
     others = result[1 - first :: 2]
-    others[:] = between[1 - first :][: len(others)]
+    before, left, right, after = (padded[1 - first + step :][: len(others)] for step in range(4))
+    between = left + right
+    if samples.dtype == bool:
+        others[:] = between | before | after
+    else:
+        between *= 9
+        between -= before
+        between -= after
+        np.multiply(between, 1 / 16, out=others)
     return result

@@ -1,8 +1,10 @@
 """A camera: a PSF stack in front of a sensor."""
 
+import copy
 import hashlib
+import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -22,17 +24,22 @@ class Camera:
     Args:
         psf: The DOE's PSFs.
         response: The sensor's. Leave it out when the stack was measured through the colour filters.
+        clear_response: The clear camera's, if it has another sensor.
 
     Attributes:
         kernels: `(channels, bands, rows, columns)`, the PSFs times the response, scaled.
         clear_response: `(channels, bands)`, scaled.
+        clear_pixel: The side of the clear camera's pixels, in the blurred one's, where they are larger.
         notes: What was assumed, as sentences to show the user.
     """
 
-    def __init__(self, psf: PSFStack, response: Response | None = None) -> None:
+    def __init__(
+        self, psf: PSFStack, response: Response | None = None, clear_response: Response | None = None
+    ) -> None:
         if not isinstance(psf, PSFStack):
             raise PinwheelError(f"psf must be a PSFStack, not {type(psf).__name__}. See read_psf.")
-        self.psf, self.response = psf, response
+        self.psf, self.response, self.clear_sensor = psf, response, clear_response
+        self.clear_pixel = 1.0
         self.wavelengths = psf.wavelengths.copy()
         self.notes: tuple[str, ...] = ()
         if psf.includes_response:
@@ -45,6 +52,14 @@ class Camera:
         else:
             weights, self.notes = _on_bands(response, self.wavelengths)
             kernels = (weights / weights.max()).astype(np.float32)[:, :, None, None] * psf.data
+        if clear_response is not None:
+            weights, notes = _on_bands(clear_response, self.wavelengths)
+            self.notes += tuple(note.replace("The response", "The clear response") for note in notes)
+            if len(weights) != len(kernels):
+                raise PinwheelError(
+                    f"The clear response has {len(weights)} channels but the blurred camera has "
+                    f"{len(kernels)}. They must have the same number."
+                )
         flat_field = kernels.sum(axis=(1, 2, 3), dtype=np.float64).max()
         if min(flat_field, weights.sum(axis=1).max()) <= 0:
             raise PinwheelError(
@@ -59,6 +74,16 @@ class Camera:
         for array in (self.wavelengths, self.kernels, self.clear_response):
             digest.update(array.tobytes())
         self.fingerprint = digest.hexdigest()[:16]
+
+    def with_clear_response(self, response: Response) -> Self:
+        """Return the camera whose clear view has a sensor of its own."""
+        return type(self)(self.psf, self.response, response)
+
+    def with_clear_pixel(self, side: float) -> Self:
+        """Return the camera for a clear image that was enlarged `side` times."""
+        other = copy.copy(self)
+        other.clear_pixel, other.fingerprint = side, f"{self.fingerprint}-{side:g}"
+        return other
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Camera) and self.fingerprint == other.fingerprint
@@ -75,10 +100,14 @@ class Camera:
         return self.kernels.shape[2], self.kernels.shape[3]
 
     def view_kernels(self, views: Sequence[str]) -> np.ndarray:
-        """Return the kernels of the views, stacked by channel. The clear view's is a single point."""
-        rows, columns = self.psf_shape if "blurred" in views else (1, 1)
-        clear = np.zeros((*self.clear_response.shape, rows, columns), dtype=np.float32)
-        clear[:, :, rows // 2, columns // 2] = self.clear_response
+        """Return the kernels of the views, stacked by channel. The clear view's is a point or a small blur."""
+        width = 0.4 * np.sqrt(self.clear_pixel**2 - 1)
+        shape = self.psf_shape if "blurred" in views else (2 * math.ceil(3 * width) + 1,) * 2
+        down, across = (
+            np.exp(-0.5 * ((np.arange(size) - size // 2) / (width + 1e-6)) ** 2) for size in shape
+        )
+        point = np.outer(down / down.sum(), across / across.sum()).astype(np.float32)
+        clear = self.clear_response[:, :, None, None] * point
         return np.concatenate([self.kernels if view == "blurred" else clear for view in views])
 
     def record(self) -> dict[str, Any]:
@@ -86,6 +115,7 @@ class Camera:
         return {
             "psf": self.psf.name,
             "response": None if self.response is None else self.response.name,
+            "clear_response": None if self.clear_sensor is None else self.clear_sensor.name,
             "channels": self.channels,
             "psf_shape": list(self.psf_shape),
             "fingerprint": self.fingerprint,

@@ -3,6 +3,7 @@
 from importlib.resources import files
 
 from ..core import Response, require_choice
+from ..core.colour_science import load_colour
 
 BUILTIN_RESPONSES = ("Canon 5D Mark II", "Nikon 5100", "CIE to sRGB")
 
@@ -10,8 +11,7 @@ BUILTIN_RESPONSES = ("Canon 5D Mark II", "Nikon 5100", "CIE to sRGB")
 def builtin_response(name: str) -> Response:
     """Return one of `BUILTIN_RESPONSES`. "CIE to sRGB" is the 1931 observer in linear sRGB primaries."""
     require_choice("response", name, BUILTIN_RESPONSES)
-    import colour  # Slow to load, and menus need only the names.
-
+    colour = load_colour()
     if name == "CIE to sRGB":
         observer = colour.MSDS_CMFS["CIE 1931 2 Degree Standard Observer"]
         to_rgb = colour.RGB_COLOURSPACES["sRGB"].matrix_XYZ_to_RGB

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -16,10 +17,11 @@ from ..core.bands import describe_bands
 from ..io.files import PathLike
 from .assembly import solve_frame, stage
 from .choice import choose
+from .correction import correct, fill_gaps
 from .frame import Frame, measure_frame
-from .inputs import load_inputs
+from .preparation import prepared_inputs
 from .streaming import holding_bands, require_distinct
-from .tiling import Window, check_region, window_shape
+from .tiling import Window, check_region, window_shape, with_context
 
 SAVING_SHARE = 0.1
 # A sound fit leaves about the noise. Well above it, the images contradict the camera or each other.
@@ -35,6 +37,15 @@ def reconstruct(
     weights: PathLike | None = None,
     encoding: str = "auto",
     noise: float | None = None,
+    bayer: str | None = None,
+    bits: int | None = None,
+    binning: int = 1,
+    dark: Any = None,
+    flat: Any = None,
+    clear_dark: Any = None,
+    clear_flat: Any = None,
+    align: bool = True,
+    haze: str = "auto",
     region: Window | None = None,
     output: PathLike | None = None,
     record: dict[str, Any] | None = None,
@@ -52,6 +63,12 @@ def reconstruct(
         encoding: "linear", "srgb", or "auto" for sRGB if the image is 8-bit and linear if not.
         noise: The standard deviation of the stored values, where 1 is full scale. More gives a
             smoother cube. None measures it in the images.
+        bayer, bits, binning: As for `prepare_capture`, for both images. The PSFs are binned too.
+        dark, flat: As for `prepare_capture`, for the blurred image.
+        clear_dark, clear_flat: The same for the clear image.
+        align: Register the clear image to the blurred one and match its exposure, where they differ.
+        haze: "auto" takes out the haze of light from outside the PSF's window where the images show it.
+            "stack" always takes out the stack's own halo, and "off" none.
         region: The rows and columns of the cube to make, such as `np.s_[0:200, 50:350]`, for a quick look.
         output: A file to stream the cube to, named as for `write_cube`. A large cube is then opened lazily.
         record: Entries to add to the cube's provenance.
@@ -68,10 +85,15 @@ def reconstruct(
     report = progress or float
     target = None if output is None else Path(output).expanduser()
     if target is not None:
-        require_distinct(target, [blurred, clear])
+        require_distinct(target, [blurred, clear, dark, flat, clear_dark, clear_flat])
     report(0.0)
-    inputs = load_inputs(camera, {"blurred": blurred, "clear": clear}, encoding)
+    views = {"blurred": (blurred, dark, flat), "clear": (clear, clear_dark, clear_flat)}
+    camera, inputs = prepared_inputs(
+        camera, views, encoding, {"bayer": bayer, "bits": bits, "binning": binning}
+    )
     choice = choose(method, weights, camera, inputs)
+    tick = partial(report, 0.0)
+    camera, inputs = correct(camera, inputs, align=align, haze=haze, noise=noise, tick=tick)
     frame = measure_frame(camera, inputs, noise)
     name = f"{next(iter(inputs.sources.values()))} cube".strip()
     notes = [*camera.notes, *inputs.notes]
@@ -81,6 +103,8 @@ def reconstruct(
         "camera": camera.record(),
         "inputs": inputs.sources,
         "encoding": inputs.encodings,
+        "binning": camera.psf.provenance.get("capture_binning", 1),
+        "corrections": inputs.corrections,
         "noise_setting": None if noise is None else float(noise),
         "noise": _by_view(frame, frame.noise.mean),
         **(record or {}),
@@ -91,6 +115,7 @@ def reconstruct(
         made["region"] = [[span.start, span.stop] for span in window]
         spans = (f"{span.start} to {span.stop - 1}" for span in window)
         notes.append("This is only rows {} and columns {} of the frame.".format(*spans))
+    fill_gaps(frame, torch_device, tick, with_context(window, frame.shape, camera.psf_shape))
     solving = 1 if target is None else 1 - SAVING_SHARE
     with holding_bands((len(camera.wavelengths), *window_shape(window)), target) as bands:
         residual = solve_frame(choice, frame, window, torch_device, stage(report, 0, solving), bands.store)

@@ -27,6 +27,7 @@ class Frame:
         images: `(channels of every view, rows, columns)`.
         noise: In the same units.
         colours: `(channels, samples)`, pixels from all over the scene, which hint at its light.
+        gaps: Where the images are clipped or absent, as in `Inputs`, if anywhere.
     """
 
     camera: Camera
@@ -36,6 +37,7 @@ class Frame:
     scale: float
     noise: Noise
     colours: np.ndarray
+    gaps: np.ndarray | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -52,14 +54,19 @@ def measure_frame(camera: Camera, inputs: Inputs, stated_noise: float | None = N
     unit = 2.0 ** np.ceil(np.log2(peak)) if peak > BLACK else 1.0
     images /= np.float32(unit)
     power = max(float(np.square(images[:, ::3, ::3]).mean(dtype=np.float64)), 1e-12)
-    by_view = [estimate_noise(inputs.images[view], inputs.encodings[view], stated_noise) for view in views]
+    by_view = [
+        inputs.noise.get(view) or estimate_noise(inputs.images[view], inputs.encodings[view], stated_noise)
+        for view in views
+    ]
     noise = Noise(*np.concatenate(by_view, axis=1)).divided(unit).at_least(NOISE_FLOOR**2 * power)
     contrast = float(np.sqrt(_contrast_ratio(images, noise.mean, power, posterior)))
     images /= np.float32(contrast)
     step = int(np.sqrt(images[0].size / COLOUR_SAMPLES)) | 1
     colours = images[:, ::step, ::step].reshape(len(images), -1)
     scale = float(unit * contrast) if peak > BLACK else 0.0
-    return Frame(camera, views, posterior, images, scale, noise.divided(contrast), colours)
+    none = np.broadcast_to(np.uint8(0), images[: camera.channels].shape)
+    gaps = np.concatenate([inputs.gaps.get(view, none) for view in views]) if inputs.gaps else None
+    return Frame(camera, views, posterior, images, scale, noise.divided(contrast), colours, gaps)
 
 
 def _contrast_ratio(images: np.ndarray, noise: np.ndarray, power: float, posterior: Posterior) -> float:

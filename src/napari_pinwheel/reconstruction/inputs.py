@@ -1,34 +1,43 @@
 """Turning the user's images into checked, linear arrays. The originals are never changed."""
 
-import os
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from ..camera import Camera
-from ..core import MissingInputError, PinwheelError, as_fraction, decode_srgb, require_choice
-from ..io.images import read_image
-from ..io.layer_images import layer_image
+from ..camera import Camera, Photo, prepare_capture
+from ..core import MissingInputError, PinwheelError, require_choice
 from .methods import ENCODINGS
+from .noise import Noise
 
-MAX_PIXELS = 2**27
 MAX_CHANNELS = 8
+# What a gap's pixel is. A seen one is zero.
+CLIPPED, ABSENT = 1, 2
 
 
-@dataclass(frozen=True)
+@dataclass
 class Inputs:
-    """By view: the linear `(channels, rows, columns)` image, how it was stored, and where it came from."""
+    """By view: the linear `(channels, rows, columns)` image, how it was stored, and where it came from.
+
+    Attributes:
+        gaps: For the views that have any, the image's `CLIPPED` and `ABSENT` pixels.
+        demosaiced: The views that were interpolated from a mosaic, and not binned since.
+        noise: For the views where it was measured before the image was changed.
+        corrections: What was done to the images, for the cube's provenance.
+    """
 
     images: dict[str, np.ndarray]
     encodings: dict[str, str]
     sources: dict[str, str]
     notes: tuple[str, ...]
+    gaps: dict[str, np.ndarray] = field(default_factory=dict)
+    demosaiced: tuple[str, ...] = ()
+    noise: dict[str, Noise] = field(default_factory=dict)
+    corrections: dict[str, Any] = field(default_factory=dict)
 
 
 def load_inputs(camera: Camera, given: dict[str, Any], encoding: str) -> Inputs:
-    """Load the arrays, paths or napari layers in `given`, leaving out the views that are None."""
+    """Load the photos, arrays, paths or napari layers in `given`, leaving out the views that are None."""
     require_choice("encoding", encoding, ENCODINGS)
     if not isinstance(camera, Camera):
         raise PinwheelError(f"The first argument must be a Camera, not {type(camera).__name__}.")
@@ -37,98 +46,64 @@ def load_inputs(camera: Camera, given: dict[str, Any], encoding: str) -> Inputs:
             f"The camera has {camera.channels} channels and the limit is {MAX_CHANNELS}. "
             "Check that the response has one curve for each of the image's channels."
         )
-    images, encodings, sources, notes = {}, {}, {}, list(camera.psf.notes)
+    inputs = Inputs({}, {}, {}, camera.psf.notes)
     for view, source in given.items():
         if source is None:
             continue
-        pixels, sources[view], remarks = _open(source, view)
-        notes += remarks
-        pixels = _channels_first(pixels, view, camera)
-        encodings[view] = encoding
-        stated = source.metadata.get("encoding") if _is_layer(source) else None
-        if encoding == "auto" and stated in ("linear", "srgb"):
-            encodings[view] = stated
-            notes.append(
-                f"The {view} image was taken as {'sRGB' if stated == 'srgb' else stated}, as its layer says."
+        own = camera_of_view(camera, view)
+        try:
+            photo = (
+                source
+                if isinstance(source, Photo)
+                else prepare_capture(source, encoding=encoding, camera=own)
             )
-        elif encoding == "auto":
-            eight_bit = pixels.dtype == np.uint8
-            encodings[view] = "srgb" if eight_bit else "linear"
-            reason = "sRGB, since it is 8-bit" if eight_bit else "linear, since it is not 8-bit"
-            notes.append(f"The {view} image was taken as {reason}. Set the encoding if that is wrong.")
-        images[view] = _linear(pixels, view, encodings[view])
-    if not images:
+        except PinwheelError as error:
+            error.args = (_naming(view, str(error)),)
+            raise
+        _check_shape(photo.data, view, camera)
+        inputs.images[view] = np.ascontiguousarray(np.moveaxis(photo.data, 2, 0)[: camera.channels])
+        inputs.encodings[view], inputs.sources[view] = photo.encoding, photo.name
+        inputs.notes += tuple(_naming(view, note) for note in photo.notes)
+        inputs.demosaiced += (view,) * photo.demosaiced
+        clipped = None if photo.clipped is None else np.moveaxis(photo.clipped, 2, 0)[: camera.channels]
+        if clipped is not None and clipped.any():
+            inputs.gaps[view] = np.ascontiguousarray(clipped, np.uint8)
+            share = np.count_nonzero(inputs.gaps[view].any(axis=0)) / clipped[0].size
+            inputs.notes += (
+                f"{100 * share:.2g}% of the {view} image is clipped, and was treated as missing.",
+            )
+    if not inputs.images:
         raise MissingInputError("There is no image. Pass blurred=, clear= or both.", "blurred")
-    if len({image.shape for image in images.values()}) > 1:
-        blurred, clear = (_size(image.shape[1:]) for image in images.values())
-        raise PinwheelError(
-            f"The blurred image is {blurred} but the clear image is {clear}. They must be the same size."
-        )
-    return Inputs(images, encodings, sources, tuple(notes))
+    return inputs
 
 
-def _is_layer(source: Any) -> bool:
-    return hasattr(source, "multiscale")
+def camera_of_view(camera: Any, view: str) -> Camera | None:
+    """Return the camera if the view was taken with its sensor, so that its calibration applies."""
+    return (
+        camera if isinstance(camera, Camera) and (view == "blurred" or camera.clear_sensor is None) else None
+    )
 
 
-def _open(source: Any, view: str) -> tuple[Any, str, list[str]]:
-    name, notes = "", list[str]()
-    if isinstance(source, str | os.PathLike):
-        name, source = Path(source).name, read_image(source)
-    elif _is_layer(source):
-        name, (source, notes) = source.name, layer_image(source)
-    shape = tuple(np.shape(source))
-    if len(shape) not in (2, 3):
-        raise PinwheelError(
-            f"The {view} image must be (rows, columns, channels) or (rows, columns), not shape {shape}."
-        )
-    if shape[0] * shape[1] > MAX_PIXELS:
-        raise PinwheelError(
-            f"The {view} image is {_size(shape)}, past the limit of {MAX_PIXELS:,} pixels. Crop or bin it."
-        )
-    return source, name, notes
+def _naming(view: str, sentence: str) -> str:
+    return sentence.replace("The image", f"The {view} image", 1)
 
 
-def _channels_first(source: Any, view: str, camera: Camera) -> np.ndarray:
-    shape = tuple(np.shape(source))
-    channels = shape[2] if len(shape) == 3 else 1
+def _check_shape(pixels: np.ndarray, view: str, camera: Camera) -> None:
+    rows, columns, channels = pixels.shape
     with_alpha = (channels, camera.channels) in ((4, 3), (2, 1))
-    grey_as_colour = camera.channels == 1 and channels in (3, 4) and _is_grey(np.asarray(source))
+    grey_as_colour = (
+        camera.channels == 1 and channels in (3, 4) and (pixels[..., 1:3] == pixels[..., :1]).all()
+    )
     if channels != camera.channels and not with_alpha and not grey_as_colour:
+        mosaic = " If it is a mosaic, give its Bayer pattern." * ((channels, camera.channels) == (1, 3))
         raise PinwheelError(
-            f"The {view} image, of shape {shape}, has {channels} channel{'s' * (channels != 1)} but the "
-            f"camera has {camera.channels}. Use this sensor's response, and put the channels last."
+            f"The {view} image, {rows} x {columns}, has {channels} channel{'s' * (channels != 1)} but the "
+            f"camera has {camera.channels}. Use this sensor's response, and put the channels last.{mosaic}"
         )
-    needed = camera.psf_shape if view == "blurred" else (1, 1)
-    if shape[0] < needed[0] or shape[1] < needed[1]:
+    if view == "blurred" and (rows < camera.psf_shape[0] or columns < camera.psf_shape[1]):
         raise PinwheelError(
-            f"The {view} image ({_size(shape)}) is smaller than the PSF ({_size(needed)}). "
-            "Use a larger image, or crop or bin the PSF stack."
+            "The blurred image ({} x {}) is smaller than the PSF ({} x {}). ".format(
+                rows, columns, *camera.psf_shape
+            )
+            + "Use a larger image, or crop or bin the PSF stack."
         )
-    return np.moveaxis(np.atleast_3d(np.asarray(source)), 2, 0)[: camera.channels]
-
-
-def _is_grey(pixels: np.ndarray) -> bool:
-    return bool((pixels[..., 1:3] == pixels[..., :1]).all())
-
-
-def _linear(pixels: np.ndarray, view: str, encoding: str) -> np.ndarray:
-    if pixels.dtype.kind not in "buif":
-        raise PinwheelError(f"The {view} image must hold real numbers, not {pixels.dtype}.")
-    if pixels.dtype == np.uint8 and encoding == "srgb":
-        return decode_srgb(as_fraction(np.arange(256, dtype=np.uint8)))[pixels]
-    image = np.ascontiguousarray(as_fraction(pixels))
-    if bad := image.size - np.count_nonzero(np.isfinite(image)):
-        raise PinwheelError(f"The {view} image holds {bad} NaN or infinite values. Fill or crop them first.")
-    if encoding == "linear":
-        return image
-    if image.max() > 4:
-        raise PinwheelError(
-            f"The {view} image reaches {image.max():g}, but sRGB values run from 0 to 1. "
-            'Divide it by its full scale, or use encoding="linear".'
-        )
-    return decode_srgb(image)
-
-
-def _size(shape: tuple[int, ...]) -> str:
-    return f"{shape[0]} x {shape[1]}"

@@ -21,7 +21,7 @@ class Noise(NamedTuple):
     growth: np.ndarray
     mean: np.ndarray
 
-    def divided(self, scale: float) -> "Noise":
+    def divided(self, scale: float | np.ndarray) -> "Noise":
         """Return the noise of the image divided by `scale`."""
         return Noise(self.dark / scale**2, self.growth / scale, self.mean / scale**2)
 
@@ -51,6 +51,12 @@ def estimate_noise(image: np.ndarray, encoding: str, stated: float | None = None
             spread = stated * (_srgb_slope(levels) if encoding == "srgb" else np.ones(len(bins)))
         fits.append(_fit_line(levels, spread.astype(np.float64) ** 2))
     return Noise(*np.array(fits).T)
+
+
+def estimate_mosaic_noise(image: np.ndarray, encoding: str, stated: float | None = None) -> Noise:
+    """The same for a demosaiced image. Each sample stands for four pixels, and so does its noise."""
+    phases = np.array([estimate_noise(image[:, r::2, c::2], encoding, stated) for r, c in np.ndindex(2, 2)])
+    return Noise(*4 * phases.max(axis=0))
 
 
 def _srgb_slope(linear: np.ndarray) -> np.ndarray:

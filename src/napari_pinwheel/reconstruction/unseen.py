@@ -17,6 +17,9 @@ from ..camera.operator import fast_grid
 from .hermitian import Inverse
 
 ROUNDS = 8
+HOLE_ROUNDS = 10
+HOLE_SWEEPS = 2
+HOLE_SIZE = 48
 MIN_PADDING = 16
 # Grids divide by this, so that networks can halve them again and again.
 GRID_MULTIPLE = 16
@@ -70,6 +73,30 @@ def fill_unseen(
         index = _wrapped(window, grid)
         padded[index] += _descend(-whole(padded)[index], unseen[index], within, rough_inverse, tick)
     return padded
+
+
+def fill_holes(
+    images: Tensor,
+    holes: Tensor,
+    floors: Tensor,
+    grid: tuple[int, int],
+    precision: Inverse,
+    tick: Callable[[], object],
+) -> Tensor:
+    """Return the images with the most probable values in the `holes`, none of them below `floors`."""
+    rows, columns = images.shape[-2:]
+    padded = blend_edges(images, grid)
+    seen_part = padded[:, :rows, :columns]
+    whole = [range(size) for size in grid]
+    ((exact, rough_inverse),) = _window_filters(precision, grid, [whole], [range(HOLE_SIZE)] * 2)
+    free = torch.ones_like(padded)
+    for _ in range(HOLE_SWEEPS):
+        free[:, :rows, :columns] = holes
+        padded += _descend(-exact(padded), free, exact, rough_inverse, tick, HOLE_ROUNDS)
+        # A pixel that sinks below its floor stays there for the next sweep.
+        holes = holes & (seen_part > floors)
+        seen_part.clamp_(min=floors)
+    return seen_part
 
 
 class _Filter(NamedTuple):
@@ -127,13 +154,18 @@ def _times(columns: list[Tensor], spectra: Tensor) -> Tensor:
 
 
 def _descend(
-    downhill: Tensor, free: Tensor, precision: _Filter, rough_inverse: _Filter, tick: Callable[[], object]
+    downhill: Tensor,
+    free: Tensor,
+    precision: _Filter,
+    rough_inverse: _Filter,
+    tick: Callable[[], object],
+    rounds: int = ROUNDS,
 ) -> Tensor:
     """Return the change to the free pixels, by preconditioned conjugate gradients."""
     residual = downhill * free
     change, direction = torch.zeros_like(residual), torch.zeros_like(residual)
     energy = 1.0
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         tick()
         guess = rough_inverse(residual) * free
         energy, previous = float(torch.vdot(residual.flatten(), guess.flatten())), energy

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..camera import BUILTIN_RESPONSES, builtin_response
 from ..core import Spectrum, resampling_matrix
+from ..core.colour_science import load_colour
 from ..io import read_spectra
 from ..reconstruction.prior import FITTED_NM
 
@@ -36,7 +37,7 @@ class Curves:
     @classmethod
     def built_in(cls) -> Self:
         """Return the smaller collection that comes with colour-science."""
-        import colour
+        colour = load_colour()
 
         def spectra(curves: list) -> list[Spectrum]:
             return [Spectrum(curve.values, curve.wavelengths) for curve in curves]

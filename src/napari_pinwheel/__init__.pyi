@@ -20,9 +20,13 @@ from .camera import Capture as Capture
 from .camera import Photo as Photo
 from .camera import binned_camera as binned_camera
 from .camera import builtin_response as builtin_response
+from .camera import calibrate as calibrate
+from .camera import calibration_report as calibration_report
 from .camera import prepare_capture as prepare_capture
 from .camera import prepare_psf as prepare_psf
+from .camera import read_camera as read_camera
 from .camera import simulate as simulate
+from .camera import write_camera as write_camera
 from .core import Cube as Cube
 from .core import MissingInputError as MissingInputError
 from .core import PinwheelError as PinwheelError
@@ -43,6 +47,7 @@ from .optics import SpiralDOE as SpiralDOE
 from .plugin import show as show
 from .reconstruction import expected_error as expected_error
 from .reconstruction import reconstruct as reconstruct
+from .reconstruction import refine_response as refine_response
 
 __version__: str
 from .optics import CustomDOE as CustomDOE
@@ -52,5 +57,8 @@ from .optics import read_design as read_design
 from .optics import read_masks as read_masks
 from .optics import write_design as write_design
 from .optics import write_fabrication as write_fabrication
+from .reconstruction import reconstruct_batch as reconstruct_batch
 from .reconstruction import score_design as score_design
 from .reconstruction import sweep_design as sweep_design
+from .training import evaluate as evaluate
+from .training import train as train

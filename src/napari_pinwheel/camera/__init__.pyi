@@ -1,3 +1,7 @@
+from .calibration.files import read_camera as read_camera
+from .calibration.files import write_camera as write_camera
+from .calibration.pinholes import calibrate as calibrate
+from .calibration.pinholes import calibration_report as calibration_report
 from .captures import Photo as Photo
 from .captures import binned_camera as binned_camera
 from .captures import prepare_capture as prepare_capture

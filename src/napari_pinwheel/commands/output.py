@@ -13,12 +13,12 @@ if TYPE_CHECKING:
     from ..camera import Camera
     from ..core import Response
 
-PSFOption = Annotated[Path, typer.Option(help="The PSF stack.", show_default=False)]
+PSFOption = Annotated[Path, typer.Option(help="The PSF stack, or a camera file.", show_default=False)]
 ResponseOption = Annotated[
     str | None,
     typer.Option(
         help="The sensor's response: a file, 'Canon 5D Mark II', 'Nikon 5100' or 'CIE to sRGB'. "
-        "Leave it out if the PSFs were measured through the colour filters.",
+        "Leave it out for a camera file, or PSFs measured through the colour filters.",
         show_default=False,
     ),
 ]
@@ -46,12 +46,12 @@ def load_response(name_or_path: str) -> "Response":
 
 
 def load_camera(psf: Path, response: str | None, wavelengths: str | None) -> "Camera":
-    from ..camera import Camera
+    from ..camera import read_camera
     from ..core.wavelength_text import parse_wavelengths
     from ..io import read_psf
 
     stack = read_psf(psf, None if wavelengths is None else parse_wavelengths(wavelengths))
-    return Camera(stack, None if response is None else load_response(response))
+    return read_camera(stack, None if response is None else load_response(response))
 
 
 @contextmanager

@@ -52,7 +52,8 @@ def read_raw(path: PathLike) -> RawFile:
             black = black[0]
         else:
             colours = raw.raw_colors_visible
-            bayer, black = _bayer(raw, colours), black[colours]
+            bayer = _bayer(raw, colours)
+            black = black[0] if np.ptp(black) == 0 else black[colours]
         white = min(
             [raw.white_level, *(level for level in raw.camera_white_level_per_channel or () if level)]
         )

@@ -14,8 +14,9 @@ from ..core import Cube, MissingInputError, PinwheelError, PSFStack
 from ..io.band_folder import series_in
 from ..io.files import reading, short_name
 from ..io.images import MAX_CHANNELS, read_image
+from ..io.raw import is_raw
 from ..io.stacks import Contents, container_of, read_contents
-from .layers import LayerData, layer_data
+from .layers import LayerData, capture_data, layer_data
 
 NOTHING_OPENED = [(None,)]
 
@@ -23,10 +24,21 @@ NOTHING_OPENED = [(None,)]
 def get_reader(path: str | list[str]) -> Callable[[Any], list[Any]] | None:
     if not isinstance(path, str) or not Path(path).exists():
         return None
+    if is_raw(path):
+        return read_raw_layers
     container = container_of(Path(path))
     if container is None or (container == "band_folder" and not series_in(Path(path))):
         return None
     return read_layers
+
+
+def read_raw_layers(path: str) -> list[Any]:
+    from ..camera import prepare_capture
+
+    pixels = prepare_capture(path).data
+    return [
+        capture_data(pixels[..., 0] if pixels.shape[2] == 1 else pixels, short_name(Path(path)), "linear")
+    ]
 
 
 def read_layers(path: str) -> list[Any]:

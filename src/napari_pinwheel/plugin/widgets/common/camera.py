@@ -6,6 +6,7 @@ from typing import Any
 
 from .... import io
 from ....camera import BUILTIN_RESPONSES, Camera, builtin_response
+from ....camera.calibration.files import read_camera, stored_responses
 from ....core import MissingInputError, PSFStack
 from ...band_axis import is_stack
 from ...sources import Sourced
@@ -59,13 +60,19 @@ class CameraPicker:
 
         def load() -> Sourced:
             psf, response = load_psf(), load_response()
-            if response.value is None and not psf.value.includes_response:
+            stored = stored_responses(psf.value)
+            if response.value is None and not psf.value.includes_response and "response" not in stored:
                 raise MissingInputError("Choose the sensor's response: this PSF stack does not include it.")
-            camera = Camera(psf.value, response.value)
+            camera = read_camera(psf.value, response.value)
             # The same object again lets reconstructions share their set-up.
-            if not last or last[0].record() != camera.record():
+            if not last or (last[0].record(), last[0].psf.provenance) != (
+                camera.record(),
+                camera.psf.provenance,
+            ):
                 last[:] = [camera]
-            return Sourced(last[0], f"pw.Camera({psf.code}, {response.code})")
+            return Sourced(
+                last[0], f"pw.{'read_camera' if stored else 'Camera'}({psf.code}, {response.code})"
+            )
 
         return load
 
@@ -76,7 +83,9 @@ class CameraPicker:
         is_usable = isinstance(named, Path) or (isinstance(named, str) and named in BUILTIN_RESPONSES)
         brought = named if is_usable else None
         # A response that came with one PSF stack must not linger with the next.
-        if is_usable or self.response.value == self._brought or (is_layer and layer.ndim == 4):
+        provenance = layer.metadata.get("pinwheel", {}).get("provenance", {}) if is_layer else {}
+        has_own = is_layer and (layer.ndim == 4 or "camera" in provenance)
+        if is_usable or self.response.value == self._brought or has_own:
             self.response.choose(brought)
         self._brought = brought
 

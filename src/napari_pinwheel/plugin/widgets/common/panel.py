@@ -3,7 +3,7 @@
 from typing import Any
 
 from qtpy.QtCore import QSize
-from qtpy.QtWidgets import QFormLayout, QFrame, QHBoxLayout, QScrollArea, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QFormLayout, QFrame, QHBoxLayout, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
 
 from ...band_axis import label_wavelengths, unwrap
 from .job import Job
@@ -50,6 +50,7 @@ class Panel(QWidget):
 def row(*widgets: QWidget) -> QWidget:
     """Put widgets side by side. The first takes the spare width."""
     holder = QWidget()
+    holder.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
     layout = QHBoxLayout(holder)
     layout.setContentsMargins(0, 0, 0, 0)
     for place, widget in enumerate(widgets):

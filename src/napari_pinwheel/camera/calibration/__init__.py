@@ -1,0 +1,1 @@
+"""Measuring a camera from pinhole captures, and keeping it in one file."""

@@ -1,0 +1,60 @@
+"""The camera file: a PSF stack in any of the usual containers, with the responses in its record."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ... import io
+from ...core import PinwheelError, PSFStack, Response
+from ...io.files import PathLike
+from ..model import Camera
+
+FORMAT_VERSION = 1
+
+
+def write_camera(path: PathLike, camera: Camera) -> None:
+    """Save a camera as one file, such as camera.ome.tif. It also opens as its PSF stack."""
+    if not isinstance(camera, Camera):
+        raise PinwheelError(f"Expected a path and then a Camera, not {type(camera).__name__}.")
+    io.write_psf(path, with_responses(camera).psf)
+
+
+def read_camera(
+    source: PathLike | PSFStack, response: Response | None = None, clear_response: Response | None = None
+) -> Camera:
+    """Open a camera file, or the stack that was read from one. A plain PSF stack needs its `response`."""
+    psf = source if isinstance(source, PSFStack) else io.read_psf(source)
+    stored = stored_responses(psf)
+    if "response" in stored and response is not None:
+        raise PinwheelError("This camera file holds its own response. Leave the response out.")
+    return Camera(psf, stored.get("response", response), clear_response or stored.get("clear_response"))
+
+
+def with_responses(camera: Camera) -> Camera:
+    """Return the camera with its responses in its stack's provenance, which files and layers both keep."""
+    given = {"response": camera.response, "clear_response": camera.clear_sensor}
+    curves = {
+        key: {"name": each.name, "wavelengths": each.wavelengths.tolist(), "data": each.data.tolist()}
+        for key, each in given.items()
+        if each is not None
+    }
+    record = {"format_version": FORMAT_VERSION, "curves": curves}
+    return Camera(replace(camera.psf, provenance={**camera.psf.provenance, "camera": record}), **given)
+
+
+def stored_responses(psf: PSFStack) -> dict[str, Response]:
+    record = psf.provenance.get("camera")
+    if not isinstance(record, dict) or "format_version" not in record:
+        return {}
+    try:
+        if record["format_version"] > FORMAT_VERSION:
+            raise PinwheelError(
+                f"The camera has format version {record['format_version']}, and this Pinwheel reads up to "
+                f"{FORMAT_VERSION}. Upgrade napari-pinwheel."
+            )
+        return {
+            key: Response(np.array(curve["data"]), curve["wavelengths"], name=curve["name"])
+            for key, curve in record["curves"].items()
+        }
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise PinwheelError(f"The camera's record is damaged ({error}). Save the camera again.") from error

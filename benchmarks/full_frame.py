@@ -1,7 +1,8 @@
 """Time and peak memory of `pinwheel reconstruct` up to Jeon's 5760 x 3840 frame. Linux or macOS.
 
 The captures are the simulated sample's, mirrored to fill each frame. Arguments go on to the command,
-such as `--method linear` or `--region 400:800,600:1200`. `--blur-only` leaves out the clear image.
+such as `--method linear` or `--region 400:800,600:1200`. `--blur-only` leaves out the clear image,
+and `--misaligned` moves it by 4 pixels and darkens it by 30%.
 """
 
 import os
@@ -74,7 +75,9 @@ def measure(folder, shape, captures, period, arguments):
 
 if __name__ == "__main__":
     captures, period = periodic_scene(load_sample())
-    arguments = [argument for argument in sys.argv[1:] if argument != "--blur-only"]
+    arguments = [argument for argument in sys.argv[1:] if argument not in ("--blur-only", "--misaligned")]
+    if "--misaligned" in sys.argv:
+        captures["clear"] = 0.7 * np.roll(captures["clear"], 4, axis=1)
     if "--blur-only" in sys.argv:
         del captures["clear"]
     print(f"{'frame':^13}{'wall s':>9}{'CPU s':>9}{'CPU s / MP':>12}{'peak GiB':>10}{'RMS error':>11}")

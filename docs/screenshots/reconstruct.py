@@ -30,15 +30,16 @@ def save(viewer, panel, name):
     )
 
 
-viewer = open_demo()
-viewer.window.resize(1366, 740)
-reconstruct = open_widget(viewer, "Reconstruct")
-settle(reconstruct)
-save(viewer, reconstruct, "reconstruct.png")
+if __name__ == "__main__":
+    viewer = open_demo()
+    viewer.window.resize(1366, 740)
+    reconstruct = open_widget(viewer, "Reconstruct")
+    settle(reconstruct)
+    save(viewer, reconstruct, "reconstruct.png")
 
-viewer.canvas.grid.enabled = False
-view = open_widget(viewer, "View")
-view.tint.click()
-viewer.dims.set_point(0, 17)
-save(viewer, view, "viewing.png")
-viewer.close()
+    viewer.canvas.grid.enabled = False
+    view = open_widget(viewer, "View")
+    view.tint.click()
+    viewer.dims.set_point(0, 17)
+    save(viewer, view, "viewing.png")
+    viewer.close()

@@ -6,16 +6,25 @@ from typing import Annotated
 import typer
 
 from . import __version__
+from .commands.batch import batch
+from .commands.calibrate import calibrate, refine
 from .commands.demo import demo
 from .commands.design import design
+from .commands.evaluate import evaluate
 from .commands.reconstruct import reconstruct
 from .commands.simulate import simulate
+from .commands.train import train
 from .core.errors import PinwheelError
 
 COMMANDS = (
     reconstruct,
+    batch,
     simulate,
     design,
+    calibrate,
+    refine,
+    train,
+    evaluate,
     demo,
 )
 

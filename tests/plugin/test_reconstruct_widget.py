@@ -51,17 +51,17 @@ def widget(qtbot):
     return widget
 
 
-def press(widget, qtbot):
-    widget.run_button.click()
-    assert not widget.run_button.isEnabled()
+def press(widget, qtbot, button=None):
+    (button or widget.run_button).click()
+    assert widget.message.is_error or not widget.run_button.isEnabled()
     qtbot.waitUntil(widget.run_button.isEnabled, timeout=120_000)
     return widget.message.text()
 
 
-def result(widget, qtbot):
-    text = press(widget, qtbot)
+def result(widget, qtbot, button=None):
+    text = press(widget, qtbot, button)
     assert not widget.message.is_error, text
-    return pw.Cube.from_layer(widget.viewer.layers[-1])
+    return pw.Cube.from_layer(widget.viewer.layers.selection.active)
 
 
 def repeat(widget):
@@ -129,7 +129,7 @@ def test_each_missing_input_is_asked_for_in_turn(widget, qtbot, psf, capture, tm
     widget.camera.response.choose(None)
     assert "Choose the sensor's response" in press(widget, qtbot)
     widget.camera.response.setCurrentText("Canon 5D Mark II")
-    widget.noise.setValue(0.01)
+    widget.options.noise.setValue(0.01)
     cube = result(widget, qtbot)
     assert cube.provenance["noise_setting"] == 0.01
     np.testing.assert_allclose(repeat(widget)["cube"].data, cube.data, atol=1e-5)
@@ -139,6 +139,7 @@ def test_bad_image_gives_a_message_and_no_layer(widget, qtbot, psf, capture):
     pw.show(psf, widget.viewer)
     widget.viewer.add_image(capture.blurred, name="blurred")
     widget.viewer.add_image(capture.clear[:70], name="clear")
+    widget.options.align.click()
     assert "same size" in press(widget, qtbot)
     widget.clear.setCurrentText("blurred")
     assert "are the same" in press(widget, qtbot)

@@ -5,48 +5,47 @@ from typing import Annotated
 
 import typer
 
-from ..reconstruction.methods import ENCODINGS, METHODS
-from .output import (
-    ForceOption,
-    PSFOption,
-    ResponseOption,
-    WavelengthsOption,
-    load_camera,
-    progress_bar,
-    refuse_overwrite,
-)
+from . import frame_options as options
+from .output import ForceOption, PSFOption, ResponseOption, WavelengthsOption, progress_bar, refuse_overwrite
 
 
 def reconstruct(
+    context: typer.Context,
     psf: PSFOption,
     output: Annotated[Path, typer.Option("--output", "-o", help="The cube: .ome.tif, .hdr, .zarr or .mat.")],
     blurred: Annotated[Path | None, typer.Argument(help="The capture through the DOE.")] = None,
     clear: Annotated[Path | None, typer.Option(help="The same view without the DOE.")] = None,
     response: ResponseOption = None,
     wavelengths: WavelengthsOption = None,
-    encoding: Annotated[
-        str, typer.Option(help=f"{', '.join(ENCODINGS)}. auto takes 8 bits as sRGB.")
-    ] = "auto",
-    method: Annotated[str, typer.Option(help=", ".join(METHODS))] = METHODS[0],
-    noise: Annotated[float | None, typer.Option(help="Where 1 is full scale. Measured unless given.")] = None,
-    device: Annotated[str | None, typer.Option(help="cpu, cuda or mps. A GPU if there is one.")] = None,
+    method: options.Method = None,
+    weights: options.Weights = None,
+    noise: options.Noise = None,
+    region: options.Region = None,
+    device: options.Device = None,
+    encoding: options.Encoding = "auto",
+    bayer: options.Bayer = None,
+    bits: options.Bits = None,
+    binning: options.Binning = 1,
+    dark: options.Dark = None,
+    flat: options.Flat = None,
+    haze: options.Haze = "auto",
+    align: options.Align = True,
+    clear_response: options.ClearResponse = None,
+    clear_dark: options.ClearDark = None,
+    clear_flat: options.ClearFlat = None,
     force: ForceOption = False,
 ) -> None:
     """Recover a spectral cube from a blurred image, a clear one, or both."""
-    from .. import io, reconstruction
+    from .. import io
 
     refuse_overwrite(io.written_paths(output), force)
-    camera = load_camera(psf, response, wavelengths)
+    keywords = options.chosen_options(context.params)
+
+    from ..reconstruction import reconstruct
+    from ..reconstruction.streaming import require_distinct
+
+    require_distinct(output, [psf, response, clear_response])
+    camera = options.chosen_camera(context.params)
     with progress_bar("Reconstructing") as progress:
-        cube = reconstruction.reconstruct(
-            camera,
-            blurred,
-            clear,
-            method=method,
-            encoding=encoding,
-            noise=noise,
-            device=device,
-            progress=progress,
-        )
-    io.write_cube(output, cube)
+        cube = reconstruct(camera, blurred, clear, **keywords, output=output, progress=progress)
     typer.echo(f"{cube}\nWrote {output}")

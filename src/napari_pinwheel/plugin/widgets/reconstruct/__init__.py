@@ -1,0 +1,3 @@
+from .widget import ReconstructWidget
+
+__all__ = ["ReconstructWidget"]

@@ -1,0 +1,96 @@
+"""A field for a path, and a form that folds away."""
+
+from pathlib import Path
+
+from qtpy.QtWidgets import QFileDialog, QFormLayout, QHBoxLayout, QLineEdit, QPushButton, QWidget
+
+from .... import io
+from ....core import PinwheelError
+from ..common import Panel
+
+CLOSED, OPEN = "\N{BLACK RIGHT-POINTING SMALL TRIANGLE}", "\N{BLACK DOWN-POINTING SMALL TRIANGLE}"
+CUBE_FILES = "OME-TIFF (*.ome.tif);;ENVI (*.hdr);;OME-Zarr (*.ome.zarr);;MATLAB (*.mat)"
+
+
+class PathEdit(QWidget):
+    """A path to type or to browse for. Empty means none."""
+
+    def __init__(self, placeholder: str, tip: str) -> None:
+        super().__init__()
+        self.edit = QLineEdit()
+        self.edit.setPlaceholderText(placeholder)
+        self.setToolTip(tip)
+        self.button = QPushButton("...")
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.edit, stretch=1)
+        layout.addWidget(self.button)
+        self.button.clicked.connect(self._browse)
+
+    @property
+    def value(self) -> Path | None:
+        text = self.edit.text().strip().strip('"')
+        return Path(text).expanduser().absolute() if text else None
+
+    def choose(self, path: Path | None) -> None:
+        self.edit.setText("" if path is None else str(path))
+
+    def _browse(self) -> None:
+        if name := QFileDialog.getExistingDirectory(self, "Choose a folder", self.edit.text()):
+            self.choose(Path(name))
+
+
+class CubePathEdit(PathEdit):
+    """Where to save a cube. A file is replaced only once, and after the dialog has asked."""
+
+    _confirmed: Path | None = None
+
+    def checked(self) -> Path | None:
+        path = self.value
+        if path is None or (path == self._confirmed and path.exists()):
+            return path
+        if existing := [part.name for part in io.written_paths(path) if part.exists()]:
+            raise PinwheelError(
+                f"{existing[0]} exists. Type another name, or pick it with '...' to replace it."
+            )
+        return path
+
+    def forget(self) -> None:
+        self._confirmed = None
+        self.choose(None)
+
+    def _browse(self) -> None:
+        name, kind = QFileDialog.getSaveFileName(self, "Save the cube", self.edit.text(), CUBE_FILES)
+        if name:
+            path = Path(name)
+            self._confirmed = path if path.exists() else None
+            self.choose(path if path.suffix else Path(name + kind.partition("*")[2].rstrip(")")))
+
+
+class Fold:
+    """A form that its heading opens, closed at first, at the end of a panel's own."""
+
+    def __init__(self, panel: Panel, title: str) -> None:
+        self._title = title
+        self.heading = QPushButton()
+        self.heading.setCheckable(True)
+        self.heading.setStyleSheet("text-align: left; background: transparent; padding-left: 0;")
+        self.content = QWidget()
+        self.form = QFormLayout(self.content)
+        self.form.setContentsMargins(0, 0, 0, 6)
+        self.form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        panel.form.addRow(self.heading)
+        panel.form.addRow(self.content)
+        self.heading.toggled.connect(self._show)
+        self.heading.setText(f"{CLOSED} {title}")
+        self.content.hide()
+
+    def reminder(self) -> str:
+        """Return what the closed heading says after its title."""
+        return ""
+
+    def _show(self, is_open: bool) -> None:
+        self.content.setVisible(is_open)
+        self.heading.setText(
+            f"{OPEN} {self._title}" if is_open else f"{CLOSED} {self._title}{self.reminder()}"
+        )

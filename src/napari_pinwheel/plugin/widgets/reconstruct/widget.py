@@ -1,0 +1,186 @@
+"""The Reconstruct widget: captures in, a cube out."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .... import reconstruction
+from ....analysis.rendering import has_true_colour, picture
+from ....core import Cube, PinwheelError
+from ....core.capture_names import BLURRED_WORD, CLEAR_WORD, scene_name
+from ...band_axis import layer_wavelengths
+from ...layers import LINEAR_GAMMA, is_source_image, show, show_picture
+from ...sources import MAX_CHANNELS, Sourced, layer_code, load_image
+from ..common import CameraPicker, LayerPicker, Picker, Progress, RunPanel
+from ..common.run_panel import keywords
+from .fields import CubePathEdit
+from .many_frames import ManyFrames
+from .options import ALL_FILES, MoreOptions
+from .quick_look import QuickLook
+
+# Takes the progress function. Returns the result, and the Python that gives it.
+Call = Callable[[Progress], tuple[Any, str]]
+
+
+class ReconstructWidget(RunPanel):
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__(napari_viewer, "Reconstruct")
+        self.blurred = LayerPicker(
+            self.viewer, _could_be_capture, none="None", files=ALL_FILES, prefers=_looks_blurred
+        )
+        self.blurred.setToolTip("The capture through the DOE.")
+        self.clear = LayerPicker(self.viewer, _could_be_capture, none="None", files=ALL_FILES)
+        self.clear.setToolTip("Optional: the same view without the DOE.")
+        self.method = Picker(reconstruction.METHODS)
+        self.output = CubePathEdit(
+            "Optional: a file", "Stream the cube to this file, and open it from there."
+        )
+
+        self.form.addRow("Blurred image", self.blurred)
+        self.form.addRow("Clear image", self.clear)
+        self.camera = CameraPicker(self)
+        self.form.addRow("Method", self.method)
+        self.quick_look = QuickLook(self)
+        self.form.addRow("Save to", self.output)
+        self.options = MoreOptions(self)
+        self.many = ManyFrames(self)
+        self.add_run_rows(self.run, beside=self.quick_look.button)
+
+        self.quick_look.draw_button.clicked.connect(self._draw)
+        for button, run in ((self.quick_look.button, self.run_region), (self.many.button, self.run_batch)):
+            button.clicked.connect(run)
+            self.job.running_changed.connect(button.setDisabled)
+        self._partner: Any = None
+        self.blurred.changed.connect(self._pair_clear_image)
+        self.clear.relisted.connect(self._pair_clear_image)
+        self._pair_clear_image()
+
+    def run(self) -> None:
+        """Start the reconstruction of the whole frame."""
+        self._start_frame(lambda: {"output": str(path)} if (path := self.output.checked()) else {})
+
+    def run_region(self) -> None:
+        """Start a quick look at the drawn region."""
+        self._start_frame(
+            lambda: {"region": self.quick_look.region(self._image(), self.options.binning.value())}
+        )
+
+    def run_batch(self) -> None:
+        """Start the batch that the Many frames form describes."""
+        try:
+            call = self._call("reconstruct_batch", _sources(self.many), self.many.chosen())
+        except PinwheelError as error:
+            self.refuse(error)
+        else:
+            self.job.start(call, self._show_report)
+
+    def _start_frame(self, extras: Callable[[], dict[str, Any]]) -> None:
+        try:
+            sources, chosen = _sources(self), extras()
+        except PinwheelError as error:
+            self.refuse(error)
+            return
+        call, name = self._call("reconstruct", sources, chosen), _cube_name(sources, "region" in chosen)
+
+        def work(progress: Progress) -> tuple[Cube, np.ndarray, str]:
+            cube, code = call(progress)
+            cube.name = name
+            return cube, picture(cube), code
+
+        self.job.start(work, partial(self._show_cube, self._image(), chosen))
+
+    def _call(self, function: str, sources: dict[str, Any], extras: dict[str, Any]) -> Call:
+        """Return the call that the controls describe now, which can be made in a job."""
+        load_camera, load_clear_response = self.camera.loader(), self.options.clear_response.loader()
+        options = {"method": self.method.value, **self.options.chosen(), **extras}
+        images = {view: load_image(source) for view, source in sources.items()}
+
+        def call(progress: Progress) -> tuple[Any, str]:
+            camera, sensor = load_camera(), load_clear_response()
+            if sensor.value is not None:
+                code = f"{camera.code}.with_clear_response({sensor.code})"
+                camera = Sourced(camera.value.with_clear_response(sensor.value), code)
+            inputs = {view: image.value for view, image in images.items()}
+            result = getattr(reconstruction, function)(camera.value, **inputs, **options, progress=progress)
+            arguments = [camera.code, *(f"{view}={image.code}" for view, image in images.items())]
+            return result, f"pw.{function}({', '.join([*arguments, *keywords(options)])})"
+
+        return call
+
+    def _show_cube(self, image: Any, extras: dict[str, Any], result: tuple[Cube, np.ndarray, str]) -> None:
+        cube, pixels, call = result
+        layer = show(cube, self.viewer, over=image, gamma=LINEAR_GAMMA)
+        kind = "true colour" if has_true_colour(cube.wavelengths) else "false colour"
+        colour = show_picture(self.viewer, layer, pixels, kind)
+        # The cube goes on top, or the slider would seem to do nothing.
+        layers = self.viewer.layers
+        layers.move(layers.index(colour), layers.index(layer))
+        if "region" in extras:
+            self.quick_look.raise_outline()
+        layers.selection.active = layer
+        if "output" in extras:
+            self.output.forget()
+        self.message.say(f"Saved as {extras['output']}." if "output" in extras else "", *cube.notes)
+        over = "" if image is None else f", over={layer_code(image)}"
+        self.offer_python(f"cube = {call}", f"pw.show(cube, viewer{over})")
+
+    def _show_report(self, result: tuple[Any, str]) -> None:
+        report, call = result
+        if report.failed:
+            self.refuse(str(report))
+        else:
+            self.message.say(str(report))
+        self.offer_python(f"print({call})")
+
+    def _image(self) -> Any:
+        """Return the layer whose frame the cube has, or None for a file."""
+        source = self.clear.value if self.blurred.value is None else self.blurred.value
+        return None if isinstance(source, Path) else source
+
+    def _draw(self) -> None:
+        self.quick_look.draw(self._image())
+
+    def _pair_clear_image(self) -> None:
+        """Keep "x clear" beside "x blurred", since fusing two different scenes gives nonsense."""
+        blurred = self.blurred.value
+        if blurred is None:
+            return
+        scene = BLURRED_WORD.sub("*", blurred.name)
+        matches = (layer for layer in self.clear.layers if CLEAR_WORD.sub("*", layer.name) == scene)
+        partner = next((layer for layer in matches if layer is not blurred), None)
+        if partner is not self._partner:
+            if self.clear.value is self._partner:
+                self.clear.choose(partner)
+            self._partner = partner
+
+
+def _sources(form: ReconstructWidget | ManyFrames) -> dict[str, Any]:
+    chosen = {"blurred": form.blurred.value, "clear": form.clear.value}
+    sources = {view: source for view, source in chosen.items() if source is not None}
+    if not sources:
+        raise PinwheelError("Choose a blurred image, a clear image or both.")
+    if chosen["blurred"] == chosen["clear"]:
+        raise PinwheelError("The blurred and the clear image are the same. Set one of them to None.")
+    return sources
+
+
+def _could_be_capture(layer: Any) -> bool:
+    if not is_source_image(layer) or layer_wavelengths(layer) is not None:
+        return False
+    shape = layer.data.shape
+    return len(shape) == 2 or (len(shape) == 3 and min(shape[0], shape[2]) <= MAX_CHANNELS)
+
+
+def _looks_blurred(layer: Any) -> bool:
+    is_photograph = layer.rgb or layer.source.path is not None
+    return bool(BLURRED_WORD.search(layer.name)) or (is_photograph and not CLEAR_WORD.search(layer.name))
+
+
+def _cube_name(sources: dict[str, Any], is_region: bool) -> str:
+    mode = "fusion" if len(sources) == 2 else "blur-only" if "blurred" in sources else "clear-only"
+    first = next(iter(sources.values()))
+    scene = scene_name(first.stem if isinstance(first, Path) else first.name)
+    return f"{mode} {'quick look' if is_region else 'cube'} {scene}".strip()

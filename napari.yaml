@@ -18,6 +18,15 @@ contributions:
     - id: napari-pinwheel.design
       title: Design a DOE
       python_name: napari_pinwheel.plugin.widgets.design:DesignWidget
+    - id: napari-pinwheel.calibrate
+      title: Calibrate a camera from pinhole captures
+      python_name: napari_pinwheel.plugin.widgets.calibrate:CalibrateWidget
+    - id: napari-pinwheel.refine
+      title: Refine a response from a chart
+      python_name: napari_pinwheel.plugin.widgets.calibrate:RefineWidget
+    - id: napari-pinwheel.train
+      title: Train a network for a camera
+      python_name: napari_pinwheel.plugin.widgets.train:TrainWidget
     - id: napari-pinwheel.load_psf
       title: Load a PSF stack
       python_name: napari_pinwheel.plugin.widgets.load_psf:LoadPSFWidget
@@ -53,6 +62,12 @@ contributions:
       display_name: Simulate
     - command: napari-pinwheel.design
       display_name: Design
+    - command: napari-pinwheel.calibrate
+      display_name: Calibrate
+    - command: napari-pinwheel.refine
+      display_name: Refine Response
+    - command: napari-pinwheel.train
+      display_name: Train
     - command: napari-pinwheel.load_psf
       display_name: Load PSF
     - command: napari-pinwheel.open_cube
@@ -64,6 +79,8 @@ contributions:
         "*.hdr", "*.img", "*.raw", "*.dat", "*.bsq", "*.bil", "*.bip", "*.bin", "*.cube", "*.cue", "*.envi",
         "*.float", "*.hyspex", "*.tif", "*.tiff", "*.mat", "*.h5", "*.hdf5", "*.he5", "*.nc", "*.npy", "*.npz",
         "*.exr", "*.zarr",
+        "*.3fr", "*.arw", "*.cr2", "*.cr3", "*.crw", "*.dcr", "*.dng", "*.erf", "*.iiq", "*.kdc", "*.mef", "*.mos",
+        "*.mrw", "*.nef", "*.nrw", "*.orf", "*.pef", "*.raf", "*.rw2", "*.rwl", "*.sr2", "*.srf", "*.srw",
         # ENVI data often has no suffix. "*" would claim every other file too.
         "*[!.][!.][!.][!.][!.][!.]", "[!.][!.][!.][!.][!.]", "[!.][!.][!.][!.]", "[!.][!.][!.]",
       ]

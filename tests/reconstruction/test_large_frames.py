@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import napari_pinwheel as pw
 from napari_pinwheel.reconstruction import streaming, tiling
+from napari_pinwheel.reconstruction.unseen import padded_grid
 from napari_pinwheel.sample import load_sample
 
 REGION = np.s_[131:190, 205:290]
@@ -71,9 +72,11 @@ def test_tiles_are_equal_and_aligned_and_their_weights_sum_to_one(rows, columns,
 
 def test_a_full_frame_is_cut_within_the_limit_at_little_cost():
     tiles = tiling.plan_tiles((3840, 5760), (65, 65), tiling.MAX_TILE_PIXELS)
-    pixels = np.prod(tiling.window_shape(tiles[0][:2]))
-    assert pixels <= tiling.MAX_CUT_TILE_PIXELS
-    assert len(tiles) * pixels < 1.4 * 3840 * 5760
+    shape = tiling.window_shape(tiles[0][:2])
+    grid = padded_grid(shape, (65, 65))
+    assert np.prod(shape) <= tiling.MAX_CUT_TILE_PIXELS
+    assert max(np.subtract(grid, shape)) < 64 + tiling.ALIGNMENT
+    assert len(tiles) * np.prod(grid) < 1.65 * 3840 * 5760
 
 
 def test_tiles_leave_no_seam(whole, camera, capture, truth, monkeypatch):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core import PinwheelError
+from .unseen import MIN_PADDING, padded_grid
 
 MAX_TILE_PIXELS = 1600 * 1100
 # A frame past that is cut smaller still, since its images and unfinished rows need memory too.
@@ -30,6 +31,14 @@ class Tile(NamedTuple):
     columns: slice
     row_weights: np.ndarray
     column_weights: np.ndarray
+
+
+class _Cut(NamedTuple):
+    """How many tiles lie along an axis, their length, and that of the grid on which each is solved."""
+
+    number: int
+    length: int
+    padded: int
 
 
 def window_shape(window: Window) -> Shape:
@@ -75,21 +84,20 @@ def survey_patches(shape: Shape, psf_shape: Shape) -> list[Window]:
 
 
 def plan_tiles(shape: Shape, psf_shape: Shape, max_pixels: int) -> list[Tile]:
-    """Return the tiles with the least total area, row by row. Only a huge PSF takes them past the limit."""
+    """Return the tiles that are the least work, row by row. Only a huge PSF takes them past the limit."""
     if math.prod(shape) > max_pixels:
         max_pixels = min(max_pixels, MAX_CUT_TILE_PIXELS)
     margins = _margins(psf_shape)
-    choices = [_lengths(size, 2 * margin + FADE) for size, margin in zip(shape, margins, strict=True)]
+    choices = [_cuts(size, reach) for size, reach in zip(shape, psf_shape, strict=True)]
 
-    def cost(cuts: tuple[tuple[int, int], ...]) -> tuple[int, int]:
-        padded = math.prod(
-            count * (length + margin) for (count, length), margin in zip(cuts, margins, strict=True)
-        )
-        return max(cuts[0][1] * cuts[1][1], max_pixels), padded
+    def cost(cuts: tuple[_Cut, ...]) -> tuple[int, int]:
+        work = math.prod(cut.number * cut.padded for cut in cuts)
+        return max(cuts[0].length * cuts[1].length, max_pixels), work
 
     best = min(itertools.product(*choices), key=cost)
     down, across = (
-        _spans(size, *cut, margin) for size, cut, margin in zip(shape, best, margins, strict=True)
+        _spans(size, cut.number, cut.length, margin)
+        for size, cut, margin in zip(shape, best, margins, strict=True)
     )
     return [
         Tile(rows, columns, row_weights, column_weights)
@@ -110,14 +118,18 @@ def _margins(psf_shape: Shape) -> list[int]:
     return [max(reach, MIN_MARGIN) for reach in psf_shape]
 
 
-def _lengths(size: int, overlap: int) -> list[tuple[int, int]]:
-    """List the ways to cut one axis, as the number of tiles and their length."""
-    cuts = [(1, size)]
+def _cuts(size: int, reach: int) -> list[_Cut]:
+    """List the ways to cut one axis."""
+    overlap = 2 * max(reach, MIN_MARGIN) + FADE
+    cuts = [_Cut(1, size, padded_grid((size, size), (reach, reach))[0])]
     for count in range(2, (size - overlap) // overlap + 1):
-        steps = math.ceil((size - overlap) / count / ALIGNMENT)
+        length = math.ceil((size - overlap) / count / ALIGNMENT) * ALIGNMENT + overlap
         # The last tile starts on a multiple of the alignment too.
-        length = steps * ALIGNMENT + overlap
-        cuts.append((count, length + (size - length) % ALIGNMENT))
+        length += (size - length) % ALIGNMENT
+        padded = padded_grid((length, length), (reach, reach))[0]
+        # Filling spare padding costs far more than solving real pixels there.
+        spare = min(padded - length - max(reach - 1, MIN_PADDING), size - length - count * ALIGNMENT)
+        cuts.append(_Cut(count, length + max(spare, 0) // ALIGNMENT * ALIGNMENT, padded))
     return cuts
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from safetensors import safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor
 
 from ..core import PinwheelError
@@ -20,10 +20,10 @@ SHIPPED_WEIGHTS = Path(__file__).parent / "weights" / "learned.safetensors"
 def write_weights(path: PathLike, tensors: dict[str, Tensor], record: dict[str, Any]) -> None:
     """Save tensors with a `record` that names at least their "method"."""
     metadata = {RECORD_KEY: json.dumps({"version": FORMAT_VERSION, **record})}
+    plain = {name: value.detach().cpu().contiguous() for name, value in tensors.items()}
     with atomic_path(path) as draft:
-        save_file(
-            {name: value.detach().cpu().contiguous() for name, value in tensors.items()}, draft, metadata
-        )
+        # safetensors' own save_file makes a file that only its owner can read.
+        draft.write_bytes(save(plain, metadata))
 
 
 def read_record(path: PathLike) -> dict[str, Any]:

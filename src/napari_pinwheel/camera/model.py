@@ -100,7 +100,7 @@ class Camera:
         return self.kernels.shape[2], self.kernels.shape[3]
 
     def view_kernels(self, views: Sequence[str]) -> np.ndarray:
-        """Return the kernels of the views, stacked by channel. The clear view's is a point or a small blur."""
+        """Return the kernels of the views, stacked by channel. The clear view's is a point, or nearly."""
         width = 0.4 * np.sqrt(self.clear_pixel**2 - 1)
         shape = self.psf_shape if "blurred" in views else (2 * math.ceil(3 * width) + 1,) * 2
         down, across = (

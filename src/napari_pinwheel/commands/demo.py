@@ -25,12 +25,9 @@ def demo(
     """Reconstruct the simulated sample, and open it in napari."""
     if output is None:
         if (obstacle := _why_no_window()) is None:
-            import napari
+            from ..plugin.samples import run_demo
 
-            from ..plugin.samples import open_demo
-
-            open_demo()
-            napari.run()
+            run_demo()
             return
         output = DEFAULT_FOLDER
         typer.echo(f"{obstacle}, so the results go to the folder {output}.")

@@ -29,7 +29,7 @@ def chart_sample() -> list[LayerData]:
 
 
 def open_demo(viewer: Any = None) -> Any:
-    """Open the sample and start its reconstruction. Return the viewer; `napari.run()` comes next."""
+    """Open the sample and start its reconstruction. Return the viewer."""
     if viewer is None:
         viewer = napari.Viewer(title="Pinwheel: a simulated sample")
     viewer.open_sample("napari-pinwheel", "chart")
@@ -37,6 +37,12 @@ def open_demo(viewer: Any = None) -> Any:
     widget.job.succeeded.connect(partial(_show_side_by_side, viewer), Qt.ConnectionType.SingleShotConnection)
     widget.run()
     return viewer
+
+
+def run_demo() -> None:
+    """Show the demo until its window is closed."""
+    open_demo()
+    napari.run()
 
 
 def _show_side_by_side(viewer: Any) -> None:

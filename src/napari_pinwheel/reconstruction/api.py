@@ -67,8 +67,8 @@ def reconstruct(
         dark, flat: As for `prepare_capture`, for the blurred image.
         clear_dark, clear_flat: The same for the clear image.
         align: Register the clear image to the blurred one and match its exposure, where they differ.
-        haze: "auto" takes out the haze of light from outside the PSF's window where the images show it.
-            "stack" always takes out the stack's own halo, and "off" none.
+        haze: "auto" takes out the haze of light from outside the PSF's window, where a pair shows it
+            or a calibration measured it. "stack" takes out the halo that any stack implies, and "off" none.
         region: The rows and columns of the cube to make, such as `np.s_[0:200, 50:350]`, for a quick look.
         output: A file to stream the cube to, named as for `write_cube`. A large cube is then opened lazily.
         record: Entries to add to the cube's provenance.

@@ -9,15 +9,13 @@ import torch
 from torch import Tensor
 
 from . import tiling
-from .choice import Choice, Solver
+from .choice import Choice
 from .frame import Frame
-from .learned.materials import Evidence
 from .learned.solver import LearnedSolver
 from .linear import Progress
 from .tiling import Tile, Window, window_shape
 
 SET_UP_SHARE = 0.1
-SURVEY_SHARE = 0.3
 
 # Takes the number of the first row, and the basis and components whose product is the rows' bands.
 Store = Callable[[int, Tensor, Tensor], None]
@@ -41,13 +39,13 @@ def solve_frame(
     windows = [(_moved(t.rows, context[0].start), _moved(t.columns, context[1].start)) for t in tiles]
     rows, columns = window_shape(windows[0])
     solver = choice.make(frame, (rows, columns), device)
-    start = SET_UP_SHARE
-    if isinstance(solver, LearnedSolver) and (rows, columns) != frame.shape:
-        start += SURVEY_SHARE
-        solver.evidence = _survey(choice, solver, frame, windows, stage(report, SET_UP_SHARE, start))
 
     def solved() -> Iterator[Tensor]:
-        for tile, work in zip(tiles, _cut(frame, windows, device, stage(report, start, 1)), strict=True):
+        for tile, window, work in zip(
+            tiles, windows, _cut(frame, windows, device, stage(report, SET_UP_SHARE, 1)), strict=True
+        ):
+            if isinstance(solver, LearnedSolver):
+                solver.setting.materials.place((window[0].start, window[1].start))
             components, residual = (part[:, :rows, :columns].cpu() for part in solver.solve(*work))
             squares[:] += residual.square().numpy() @ tile.column_weights @ tile.row_weights
             yield components
@@ -72,29 +70,6 @@ def _cut(
         progress = stage(report, done / len(windows), (done + 1) / len(windows))
         progress(0)
         yield torch.from_numpy(frame.images[:, *window]).to(device), progress
-
-
-def _survey(
-    choice: Choice, solver: LearnedSolver, frame: Frame, windows: Sequence[Window], report: Progress
-) -> Evidence:
-    """Return the whole frame's evidence on its materials. For a region, patches stand for the frame."""
-    device = solver.linear.system.device
-    surveyor: Solver = solver
-    if not _span_frame(windows, frame):
-        windows = tiling.survey_patches(frame.shape, frame.camera.psf_shape)
-        surveyor = choice.make(frame, window_shape(windows[0]), device)
-    assert isinstance(surveyor, LearnedSolver)
-    surveyor.survey(_cut(frame, windows, device, report))
-    found = surveyor.evidence
-    assert found is not None
-    # Overlaps were counted twice, and the gaps between patches not at all.
-    factor = math.prod(frame.shape) / (len(windows) * math.prod(window_shape(windows[0])))
-    return Evidence(factor * found.matrix, factor * found.vector, round(factor * found.pixels))
-
-
-def _span_frame(windows: Sequence[Window], frame: Frame) -> bool:
-    ends = zip(windows[0], windows[-1], frame.shape, strict=True)
-    return all(first.start == 0 and last.stop == size for first, last, size in ends)
 
 
 def _blended(tiles: Sequence[Tile], solved: Iterator[Tensor]) -> Iterator[tuple[int, Tensor]]:

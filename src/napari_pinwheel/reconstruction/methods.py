@@ -3,7 +3,7 @@
 from ..core.errors import MissingInputError
 
 # The default comes first.
-METHODS = ("linear", "learned", "tv", "jeon", "xu")
+METHODS = ("learned", "linear", "tv", "jeon", "xu")
 ENCODINGS = ("auto", "linear", "srgb")
 PAPER_METHODS = ("jeon", "xu")
 TRAINABLE = ("learned", *PAPER_METHODS)

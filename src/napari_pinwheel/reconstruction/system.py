@@ -116,3 +116,4 @@ class System:
 
 # Two, so that a quick look at a region does not evict the full frame's.
 cached_system = lru_cache(maxsize=2)(System)
+cached_window_system = lru_cache(maxsize=2)(System)

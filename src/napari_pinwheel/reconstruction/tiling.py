@@ -18,9 +18,8 @@ FADE = 32
 MIN_MARGIN = 32
 # Networks pool blocks of pixels. Cuts at multiples of this give them the blocks of the uncut frame.
 ALIGNMENT = 16
-# A quick look samples the rest of a large frame in about this many pixels, in patches of this side.
-SURVEY_PIXELS = 2**20
-PATCH_SIDE = 256
+# Past the margins, the learned method reads this far into the scene around a region.
+CONTEXT = 128
 
 Shape = tuple[int, int]
 Window = tuple[slice, slice]
@@ -64,23 +63,11 @@ def with_context(region: Window, shape: Shape, psf_shape: Shape) -> Window:
     """Widen a region by the part of the frame that bears on it."""
     rows, columns = (
         slice(max(span.start - reach, 0) // ALIGNMENT * ALIGNMENT, min(span.stop + reach, size))
-        for span, size, reach in zip(region, shape, np.add(_margins(psf_shape), FADE).tolist(), strict=True)
+        for span, size, reach in zip(
+            region, shape, np.add(_margins(psf_shape), CONTEXT).tolist(), strict=True
+        )
     )
     return rows, columns
-
-
-def survey_patches(shape: Shape, psf_shape: Shape) -> list[Window]:
-    """Return equal patches spread evenly over a frame, or all of a small one."""
-    if math.prod(shape) <= SURVEY_PIXELS:
-        return [check_region(None, shape)]
-    sides = [min(size, max(PATCH_SIDE, 3 * reach)) for size, reach in zip(shape, psf_shape, strict=True)]
-    share = math.sqrt(SURVEY_PIXELS / math.prod(shape))
-    spans = []
-    for size, side in zip(shape, sides, strict=True):
-        count = max(round(share * size / side), 1)
-        starts = ((np.arange(count) + 0.5) * size / count - side / 2).astype(int).tolist()
-        spans.append([slice(start, start + side) for start in starts])
-    return [(rows, columns) for rows in spans[0] for columns in spans[1]]
 
 
 def plan_tiles(shape: Shape, psf_shape: Shape, max_pixels: int) -> list[Tile]:

@@ -110,7 +110,7 @@ class LearnedTask:
         settings, images = [one.setting for one in examples], [one.images for one in examples]
         run = Unrolled(self.model, settings, images, self.bfloat16)
         linear = run.linear
-        learned = run.finish(run.begin())
+        learned = run.solve()
 
         def error(example: Example, components: Tensor) -> Tensor:
             return torch.addmm(

@@ -11,7 +11,7 @@ from ..prior import prior_on
 
 
 def spectra_of_colours(camera: Camera, response: np.ndarray) -> np.ndarray:
-    """Return the `(bands, channels)` matrix from a colour seen through `response` to its likeliest spectrum."""
+    """Return the `(bands, channels)` matrix from a colour, through `response`, to its likeliest spectrum."""
     prior = prior_on(camera.wavelengths)
     seen = response @ prior.basis @ prior.shapes[1] @ prior.basis.T
     signal = seen @ response.T

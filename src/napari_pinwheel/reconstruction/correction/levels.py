@@ -9,7 +9,7 @@ from scipy.optimize import nnls
 from torch import Tensor
 
 from ...camera import Camera
-from .coarse import binned, binned_kernels, convolved_whole
+from .coarse import binned, binned_kernels, convolved_whole, spectra_of_colours
 from .halo import ring_kernels
 from .haze import haze_binning
 
@@ -19,6 +19,8 @@ MIN_HAZE_SHARE = 0.02
 # Haze counts as seen when it takes away this much of what exposure alone leaves unexplained.
 MIN_HAZE_EXPLAINS = 0.5
 MIN_BLOCKS = 100
+# In PSF windows. A difference between the views that is smoother than this is haze.
+SMOOTHING = 0.5
 
 
 class Levels(NamedTuple):
@@ -70,13 +72,14 @@ def _gains(camera: Camera, seen: Tensor, predicted: Tensor) -> np.ndarray:
         return np.ones(len(seen))
     common = seen_total.sum() / predicted_total.sum()
     lit = np.minimum(seen_total, common * predicted_total) > 0.03 * seen_total.sum()
-    own = np.where(lit, seen_total / np.where(lit, predicted_total, 1), common)
-    # Where the views weigh the bands differently, their colours differ for a reason, and that is signal.
     flat = camera.kernels.sum(axis=(2, 3))
+    to_clear = np.linalg.pinv(flat @ spectra_of_colours(camera, camera.clear_response))
+    own = np.where(lit, to_clear @ seen_total / np.where(lit, to_clear @ predicted_total, 1), common)
+    # Where the views weigh the bands differently, their colours differ for a reason, and that is signal.
     unlikeness = np.abs(flat - camera.clear_response).sum() / np.abs(flat).sum()
-    if np.abs(own / common - 1).max() > GAIN_TOLERANCE + 0.5 * unlikeness:
+    if (own > 0).all() and np.abs(own / common - 1).max() > GAIN_TOLERANCE + 0.5 * unlikeness:
         return own
-    return np.full(len(seen), common if abs(common - 1) > GAIN_TOLERANCE / 2 + 0.1 * unlikeness else 1.0)
+    return np.full(len(seen), common if abs(common - 1) > GAIN_TOLERANCE + 0.1 * unlikeness else 1.0)
 
 
 def _with_haze(
@@ -111,6 +114,3 @@ def _with_haze(
     brightest = int(np.argmax(totals))
     blurred_gain = totals[brightest] / (cores[brightest] * camera.kernels[brightest].sum())
     return Levels(blurred_gain * np.array(cores), float(blurred_gain), haze, share)
-
-
-SMOOTHING = 0.5

@@ -70,10 +70,11 @@ class View(NamedTuple):
 
     image: np.ndarray
     clipped: np.ndarray | None
+    peak: float
 
     def with_mask(self, factor: int) -> Tensor:
-        """Return the binned image, with the share of clipped pixels as one more channel."""
-        small = binned(self.image, factor)
+        """Return the binned image over its peak, with the share of clipped pixels as one more channel."""
+        small = binned(self.image, factor) / self.peak
         return small if self.clipped is None else torch.cat([small, binned(self.clipped, factor)])
 
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from ...camera import Camera
 from ...core import PinwheelError, require_choice
+from ..frame import NOISE_FLOOR
 from ..inputs import ABSENT, Inputs
 from ..noise import Noise, estimate_mosaic_noise, estimate_noise
 from .coarse import blurring_kernels
-from .haze import haze_binning, remove_haze, subtract_coarse
+from .haze import Haze, halo_share, haze_binning, subtract_coarse
 from .levels import match_levels
 from .matching import View, magnification, movement, to_pixels
 from .options import HAZE_MODES
@@ -37,10 +38,6 @@ def correct(
         noise: As for `reconstruct`. It is measured here, before resampling makes it smooth.
     """
     require_choice("haze", haze, HAZE_MODES)
-    if haze == "stack" and camera.psf.halo is None:
-        raise PinwheelError(
-            'This PSF stack does not say how much light is outside its window. Use haze="auto".'
-        )
     measured = {
         view: (estimate_mosaic_noise if view in inputs.demosaiced else estimate_noise)(
             image, inputs.encodings[view], noise
@@ -51,18 +48,17 @@ def correct(
         inputs, images=dict(inputs.images), gaps=dict(inputs.gaps), noise=measured, corrections={}
     )
     paired = len(inputs.images) == 2 and all(image.any() for image in inputs.images.values())
-    if "blurred" in inputs.images and (haze == "stack" or (haze == "auto" and not paired)):
-        before = inputs.images["blurred"]
-        inputs.images["blurred"], share = remove_haze(camera, before, haze, tick)
-        if share:
-            inputs.noise["blurred"] = inputs.noise["blurred"].divided(1 - share)
-            _note_haze(inputs, share)
+    # One image cannot tell haze from a softly lit scene, so only a measured halo is taken out unasked.
+    measured_halo = camera.psf.halo is not None and not camera.psf.provenance.get("simulated")
+    if "blurred" in inputs.images and (haze == "stack" or (haze == "auto" and measured_halo and not paired)):
+        _remove_halo(camera, inputs)
     if paired and align:
         camera = _register(camera, inputs, tick)
     if len({image.shape for image in inputs.images.values()}) > 1:
         blurred, clear = ("{} x {}".format(*image.shape[1:]) for image in inputs.images.values())
         raise PinwheelError(
-            f"The blurred image is {blurred} but the clear image is {clear}. Unaligned, they must be the same size."
+            f"The blurred image is {blurred} but the clear image is {clear}. "
+            "Unless they are aligned, they must be the same size."
         )
     if len(inputs.images) == 2 and not paired and any(image.any() for image in inputs.images.values()):
         black = next(view for view, image in inputs.images.items() if not image.any())
@@ -72,23 +68,28 @@ def correct(
     return camera, inputs
 
 
+def _remove_halo(camera: Camera, inputs: Inputs) -> None:
+    if share := halo_share(camera):
+        image = inputs.images["blurred"] = inputs.images["blurred"].copy()
+        Haze(camera, image).remove(image, share)
+        inputs.noise["blurred"] = inputs.noise["blurred"].divided(1 - share)
+        _note_haze(inputs, share)
+
+
 def _register(camera: Camera, inputs: Inputs, tick: Callable[[], object]) -> Camera:
     blurred, clear = inputs.images.values()
-    # Unit brightness keeps the matching's squares within range at any exposure.
-    levels = [max(float(image.max()), -float(image.min())) for image in (blurred, clear)]
-    kernels = blurring_kernels(camera, camera.clear_response)
-    passed = float(kernels.square().sum()) / len(kernels)
-    noise = (
-        inputs.noise["blurred"].mean.mean()
-        + passed * inputs.noise["clear"].mean.mean() * (levels[0] / levels[1]) ** 2
-    )
-    floor = (0.002 * levels[0]) ** 2
     masks = {view: gaps.any(axis=0, keepdims=True) for view, gaps in inputs.gaps.items()}
-    views = View(blurred, masks.get("blurred")), View(clear, masks.get("clear"))
-    homography = Registration(views, kernels, max(noise, floor), tick).find()
+    first, second = (
+        View(image, masks.get(view), max(float(image.max()), -float(image.min())))
+        for view, image in inputs.images.items()
+    )
+    kernels = blurring_kernels(camera, camera.clear_response)
+    noise = inputs.noise["blurred"].mean.mean() / first.peak**2
+    noise += float(kernels.square().sum()) / len(kernels) * inputs.noise["clear"].mean.mean() / second.peak**2
+    homography = Registration((first, second), kernels, max(noise, NOISE_FLOOR**2), tick).find()
     if homography is None:
         return camera
-    inputs.images["clear"], absent = resampled(clear, homography, blurred.shape, 3, tick)
+    inputs.images["clear"], absent = resampled(clear, homography, blurred.shape, 5, tick)
     gaps = np.zeros(blurred.shape, np.uint8)
     if "clear" in inputs.gaps:
         gaps = resampled(inputs.gaps["clear"], homography, blurred.shape, 0, tick)[0]
@@ -101,9 +102,9 @@ def _register(camera: Camera, inputs: Inputs, tick: Callable[[], object]) -> Cam
     mirrored = np.linalg.det(homography) < 0
     angle = np.degrees(np.arctan2(-homography[0, 1], homography[1, 1]))
     inputs.notes += (
-        f"The clear image was aligned: {'mirrored, ' * int(mirrored)}turned by {angle:.2f} degrees, scaled by "
-        f"{1 / zoom:.3f}, with its corners {movement(homography, blurred.shape):.1f} pixels off. "
-        f"It covers {1 - absent.mean():.0%} of the frame.",
+        f"The clear image was aligned: {'mirrored, ' * int(mirrored)}turned by {angle:.2f} degrees and "
+        f"scaled by {1 / zoom:.3f}. Its corners were {movement(homography, blurred.shape):.1f} pixels off, "
+        f"and it covers {1 - absent.mean():.0%} of the frame.",
     )
     return camera.with_clear_pixel(round(1 / zoom, 1)) if 1 / zoom > MAX_SHARP_PIXEL else camera
 

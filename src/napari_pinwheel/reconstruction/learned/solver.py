@@ -1,18 +1,16 @@
 """The learned method on a frame's tiles."""
 
-from collections.abc import Iterable
-from functools import reduce
+import itertools
 
 import torch
 from torch import Tensor
 
 from ...camera.devices import fast_at_bfloat16
 from ..linear import LinearSolver, Progress
-from .materials import Evidence
 from .network import Network
 from .unrolled import Setting, Unrolled
 
-# About how often a tile reports that it is still at work.
+# About how often a tile reports that it is still at work, besides once for each row of windows.
 TICKS = 12
 
 
@@ -25,25 +23,17 @@ class LearnedSolver:
             self.network = Network()
         self.network.load_state_dict(weights)
         self.network.to(linear.system.device)
-        self.evidence: Evidence | None = None
-
-    def survey(self, tiles: Iterable[tuple[Tensor, Progress]]) -> None:
-        """Measure the materials over all the tiles, so that every tile gives them the same spectra."""
-        self.evidence = reduce(Evidence.plus, (self._start(*tile).begin()[0] for tile in tiles))
 
     def solve(self, images: Tensor, progress: Progress) -> tuple[Tensor, Tensor]:
-        run = self._start(images, progress)
-        evidence = run.begin()
-        components = run.finish(evidence if self.evidence is None else [self.evidence])
-        return components[0], run.residuals(components)[0]
-
-    def _start(self, images: Tensor, progress: Progress) -> Unrolled:
-        ticks = iter(range(TICKS))
         filled = self.linear.fill(images, lambda: progress(0.1))
-        return Unrolled(
+        expected = TICKS + len(self.setting.materials.axes[0].starts)
+        ticks = itertools.count()
+        run = Unrolled(
             self.network,
             [self.setting],
             [filled],
             fast_at_bfloat16(images.device),
-            lambda: progress(0.2 + 0.8 * next(ticks, TICKS) / TICKS),
+            lambda: progress(0.2 + 0.8 * min(next(ticks) / expected, 1)),
         )
+        components = run.solve()
+        return components[0], run.residuals(components)[0]

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from ..linear import LinearSolver
 from ..prior import COMPONENTS
-from .materials import Evidence, MaterialFit
+from .materials import MaterialFit
 from .network import Network
 from .summary import Summary
 
@@ -40,7 +40,7 @@ class Setting:
 
 
 class Unrolled:
-    """Call `begin`, add up the evidence of all a frame's tiles, then call `finish` with the sums.
+    """One run of the stages.
 
     Between data steps a tile is `(rows / 2, columns / 2, 4 * COMPONENTS)`: 2 x 2 blocks of components,
     divided by their spread. The networks are quickest on that layout, and FFTs on planes.
@@ -68,25 +68,20 @@ class Unrolled:
         self._condition = network.condition(torch.stack([setting.vector for setting in settings]))
         self._features: Tensor | None = None
 
-    def begin(self) -> list[Evidence]:
-        self._maps = MAP_SIZE * self._stage(0)
-        self._residuals = self.residuals(self.components())
-        shaded = (self._maps * self._brightness().mean(dim=-1, keepdim=True)).permute(0, 3, 1, 2).contiguous()
-        return [
-            setting.materials.evidence(maps, residual)
-            for setting, maps, residual in zip(self.settings, shaded, self._residuals, strict=True)
+    def solve(self) -> list[Tensor]:
+        """Return each tile's `(components, rows, columns)` estimate."""
+        maps = MAP_SIZE * self._stage(0)
+        residuals = self.residuals(self._components())
+        brightness = self._brightness().mean(dim=-1, keepdim=True)
+        hues = [
+            setting.materials.hues(one, level, residual, self.tick)
+            for setting, one, level, residual in zip(self.settings, maps, brightness, residuals, strict=True)
         ]
+        self._stage(1, self._correction(residuals), torch.stack(hues) / self.network.spread)
+        self._stage(2, self._correction(self.residuals(self._components())))
+        return self._components()
 
-    def finish(self, evidence: Sequence[Evidence]) -> list[Tensor]:
-        spectra = torch.stack(
-            [found.solve(one.hidden).T for found, one in zip(evidence, self.settings, strict=True)]
-        )
-        self._stage(1, self._correction(self._residuals), _mixed(self._maps, spectra / self.network.spread))
-        self._stage(2, self._correction(self.residuals(self.components())))
-        return self.components()
-
-    def components(self) -> list[Tensor]:
-        """Return each tile's current `(components, rows, columns)` estimate."""
+    def _components(self) -> list[Tensor]:
         tiles = []
         for blocks, linear in zip(self._blocks, self.linear, strict=True):
             pixels = blocks.unflatten(2, (2, -1)).transpose(1, 2).reshape(-1, COMPONENTS)

@@ -1,0 +1,212 @@
+"""What holds for every method that needs no training by the user."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.signal import fftconvolve
+
+import napari_pinwheel as pw
+from napari_pinwheel.core import as_fraction, encode_srgb
+from napari_pinwheel.sample import load_sample
+
+METHODS = pytest.mark.parametrize("method", ["linear", "learned"])
+MODES = pytest.mark.parametrize("views", [["blurred"], ["blurred", "clear"], ["clear"]], ids="+".join)
+CROP = np.s_[100:260, 120:320]
+
+
+@pytest.fixture(scope="module")
+def sample():
+    return load_sample()
+
+
+@pytest.fixture(scope="module")
+def images(sample):
+    return {"blurred": as_fraction(sample.blurred[CROP]), "clear": as_fraction(sample.clear[CROP])}
+
+
+def psnr(cube, truth):
+    return -10 * np.log10(((np.asarray(cube) - truth) ** 2).mean(axis=(1, 2))).mean()
+
+
+def spiral_camera(nm, response, size=21):
+    psf = pw.SpiralDOE(0.5, 20, 3, (420, 660), feature_um=2).psf(nm, pixel_um=12, size=size)
+    return pw.Camera(psf, response)
+
+
+def photograph(camera, scene, noise=0.003):
+    blurred = np.stack(
+        [fftconvolve(scene, k, mode="same", axes=(1, 2)).sum(axis=0) for k in camera.kernels], -1
+    )
+    images = {"blurred": blurred, "clear": np.einsum("cb,bhw->hwc", camera.clear_response, scene)}
+    rng = np.random.default_rng(0)
+    return {
+        view: (image + rng.normal(0, noise, image.shape))[16:-16, 16:-16] for view, image in images.items()
+    }
+
+
+def test_the_default_is_learned_and_beats_linear(sample, images):
+    truth = as_fraction(sample.truth.data)[:, *CROP]
+    for given_images in ({"blurred": images["blurred"]}, images):
+        cube = pw.reconstruct(sample.camera, **given_images)
+        linear = psnr(pw.reconstruct(sample.camera, **given_images, method="linear").data, truth)
+        assert cube.provenance["method"] == "learned"
+        assert linear > 25
+        assert psnr(cube.data, truth) > linear + 1
+
+
+@METHODS
+@MODES
+@pytest.mark.parametrize("factor", [2, 2.0**-40])
+def test_exposure_only_scales_the_cube(sample, images, method, views, factor):
+    first, second = (
+        pw.reconstruct(sample.camera, **{view: images[view] * gain for view in views}, method=method).data
+        for gain in (1, factor)
+    )
+    np.testing.assert_allclose(second / factor, first, atol=1e-4)
+
+
+@METHODS
+@MODES
+def test_an_even_scene_comes_back_even_and_explains_its_image(sample, method, views):
+    camera = sample.camera
+    flat = {"blurred": camera.kernels.sum(axis=(1, 2, 3)), "clear": camera.clear_response.sum(axis=1)}
+    cube = pw.reconstruct(
+        camera, **{view: np.tile(0.5 * flat[view], (80, 90, 1)) for view in views}, method=method
+    )
+    spectrum = cube.data.mean(axis=(1, 2))
+    assert cube.data.std(axis=(1, 2)).max() < 0.02
+    np.testing.assert_allclose(camera.clear_response @ spectrum, 0.5 * flat["clear"], atol=0.01)
+    np.testing.assert_allclose(spectrum[~cube.poorly_measured], 0.5, atol=0.1)
+
+
+@METHODS
+@MODES
+def test_a_black_image_gives_a_black_cube(sample, method, views):
+    cube = pw.reconstruct(sample.camera, **dict.fromkeys(views, np.zeros((70, 71, 3))), method=method)
+    assert cube.shape == (25, 70, 71)
+    assert not cube.data.any()
+    json.dumps(cube.provenance, allow_nan=False)
+
+
+@settings(max_examples=10)
+@given(
+    st.integers(17, 50),
+    st.integers(17, 50),
+    st.integers(1, 8),
+    st.sampled_from([1, 3, 4]),
+    st.integers(1, 9),
+    st.booleans(),
+)
+def test_any_size_sensor_and_bands(rows, columns, side, channels, bands, paired):
+    rng = np.random.default_rng(0)
+    nm = np.sort(rng.choice(np.arange(350, 1000, 5.0), bands, replace=False))
+    camera = pw.Camera(
+        pw.PSFStack(rng.random((bands, side, 9 - side)), nm), pw.Response(rng.random((channels, bands)), nm)
+    )
+    scene = 0.5 + 0.2 * np.sin(np.arange(rows)[:, None] / 4 + np.arange(columns) / 5) * np.ones((bands, 1, 1))
+    blurred, clear = pw.simulate(camera, pw.Cube(scene, nm))
+    cube = pw.reconstruct(camera, blurred, clear if paired else None)
+    assert cube.shape == (bands, rows, columns)
+    assert np.abs(pw.simulate(camera, cube, read_noise=0).blurred - blurred).mean() < 0.02
+
+
+@METHODS
+def test_bands_that_the_sensor_barely_sees_are_marked(method):
+    nm = np.arange(380, 781, 20.0)
+    camera = spiral_camera(nm, pw.builtin_response("Nikon 5100"))
+    scene = np.random.default_rng(0).random((1, 12, 12)).repeat(8, 1).repeat(8, 2) * np.ones((len(nm), 1, 1))
+    cube = pw.reconstruct(camera, **photograph(camera, scene), method=method)
+    assert cube.poorly_measured[(nm <= 400) | (nm >= 700)].all()
+    assert not cube.poorly_measured[(nm >= 440) & (nm <= 620)].any()
+    assert any("barely measures" in note and "780 nm" in note for note in cube.notes)
+
+
+def test_metamers_come_out_closer_to_their_own_spectra():
+    nm = np.arange(420, 661, 10.0)
+    camera = spiral_camera(nm, pw.builtin_response("Nikon 5100"), size=33)
+    response = camera.clear_response
+    wave = np.sin((nm - 420) / 18)
+    hidden = wave - np.linalg.pinv(response) @ response @ wave
+    spectra = 0.45 + 0.2 * np.array([hidden, -hidden])
+    scene = np.full((len(nm), 160, 224), 0.03)
+    scene[:, 40:120, 36:112], scene[:, 40:120, 112:188] = spectra[..., None, None]
+    cube = pw.reconstruct(camera, **photograph(camera, scene))
+    for columns, own, other in ((np.s_[30:86], *spectra), (np.s_[106:162], *spectra[::-1])):
+        found = cube.data[:, 34:94, columns].mean(axis=(1, 2))
+        assert np.linalg.norm(found - own) < np.linalg.norm(found - other)
+
+
+def test_encodings_alpha_and_files_give_the_same_cube(sample, images, tmp_path):
+    stored = (255 * encode_srgb(images["blurred"])).round().astype(np.uint8)
+    cube = pw.reconstruct(sample.camera, stored, method="linear")
+    assert cube.provenance["encoding"] == {"blurred": "srgb"}
+    assert any("blurred image" in note and "sRGB" in note for note in cube.notes)
+    linear = pw.reconstruct(sample.camera, images["blurred"], method="linear")
+    assert linear.provenance["encoding"] == {"blurred": "linear"}
+    assert psnr(cube.data, linear.data) > 38
+    pw.write_image(tmp_path / "a.png", stored)
+    for same in (tmp_path / "a.png", np.dstack([stored, np.full(stored.shape[:2], 200, np.uint8)])):
+        np.testing.assert_array_equal(pw.reconstruct(sample.camera, same, method="linear").data, cube.data)
+
+
+def test_the_cube_records_how_it_was_made(sample, images):
+    made = pw.reconstruct(
+        sample.camera, images["blurred"] + np.random.default_rng(0).normal(0, 0.02, (160, 200, 3))
+    ).provenance
+    assert made["version"] == pw.__version__
+    assert made["camera"]["fingerprint"] == sample.camera.fingerprint
+    assert made["noise"]["blurred"] == pytest.approx(0.02, rel=0.08)
+    assert made["residual_over_noise"] == pytest.approx(1, abs=0.15)
+
+
+def test_nothing_of_the_users_is_changed(sample, images):
+    blurred, clear = images["blurred"].clip(max=0.5), 0.7 * np.roll(images["clear"], 3, axis=1)
+    blurred.flags.writeable = clear.flags.writeable = False
+    state = torch.get_rng_state()
+    cube = pw.reconstruct(sample.camera, blurred, clear)
+    assert "homography" in cube.provenance["corrections"]
+    assert torch.equal(torch.get_rng_state(), state)
+    assert torch.is_grad_enabled()
+
+
+@METHODS
+def test_progress_rises_to_one_and_can_cancel(sample, images, method):
+    seen = []
+    pw.reconstruct(sample.camera, **images, method=method, progress=seen.append)
+    assert seen == sorted(seen)
+    assert (seen[0], seen[-1]) == (0, 1)
+
+    def cancel(fraction):
+        if fraction > 0.2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        pw.reconstruct(sample.camera, **images, method=method, progress=cancel)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({}, "no image"),
+        ({"blurred": np.ones((80, 80))}, "1 channel but the camera has 3"),
+        ({"blurred": np.ones((3, 80, 80))}, "80 channels"),
+        ({"blurred": np.ones((2, 80, 80, 3))}, "rows, columns"),
+        ({"blurred": np.ones((20, 80, 3))}, "smaller than the PSF"),
+        ({"clear": np.full((80, 80, 3), np.nan)}, "clear image holds NaN"),
+        ({"blurred": np.ones((80, 80, 3)), "clear": np.ones((80, 90, 3))}, "80 x 80.*80 x 90"),
+        ({"blurred": np.ones((80, 80, 3)), "clear": np.ones((80, 90, 3)), "align": False}, "same size"),
+        ({"blurred": np.ones((80, 80, 3)), "clear": np.zeros((80, 80, 3))}, "clear image is black"),
+        ({"blurred": np.full((80, 80, 3), 200.0), "encoding": "srgb"}, "0 to 1"),
+        ({"blurred": np.ones((80, 80, 3)), "method": "best"}, "linear"),
+        ({"blurred": np.ones((80, 80, 3)), "noise": -1}, "noise"),
+        ({"blurred": np.broadcast_to(np.uint8(1), (20_000, 20_000, 3))}, "limit"),
+        ({"blurred": "missing.tif"}, "no file"),
+    ],
+)
+def test_bad_input_names_the_cause(sample, arguments, words):
+    with pytest.raises(pw.PinwheelError, match=words):
+        pw.reconstruct(sample.camera, **arguments)

@@ -98,6 +98,16 @@ TABLES = {
     "beside a lamp": "nm,Reflectance,D65\n" + rows("{nm},{v},100\n"),
     "merged grids": "nm,a,b\n" + rows("{nm},{v},1\n{nm}.5,,1\n"),
     "labelled m in error": "Wavelength [m],a\n" + rows("{nm},{v}\n"),
+    "German dark and reference": "Wellenlänge;Dunkel;Weißreferenz;Probe\n" + commas(rows("{nm};3;900;{v}\n")),
+    "widths and errors first": "Band,Center wavelength,FWHM,SD,leaf\n" + rows("{n},{nm},10.2,0.01,{v}\n"),
+    "R with tabs": "wl\ta\tb\n" + "".join(f"{n + 1}\t{NM[n]}\t{VALUES[n]}\t1\n" for n in range(5)),
+    "long, by wavelength": "nm,sample,value\n" + rows("{nm},leaf,{v}\n{nm},soil,1\n"),
+    "electronvolts": "Energy (eV),a\n"
+    + "".join(f"{1239.841984 / nm},{v}\n" for nm, v in zip(NM, VALUES, strict=True)),
+    "electronvolts beside": "Energy (eV),Wavelength (nm),a\n" + rows("2.{n},{nm},{v}\n"),
+    "percent in a name": "nm,leaf_pct\n" + rows("{nm},{pc}\n"),
+    "a percentile": "nm,upper percentile\n" + rows("{nm},{v}\n"),
+    "a grey card": "nm,18 percent grey\n" + rows("{nm},{v}\n"),
     "json": json.dumps({"wavelength": NM, "values": VALUES}),
 }
 
@@ -118,6 +128,30 @@ def assert_is_the_curve(spectrum):
 @pytest.mark.parametrize("kind", TABLES)
 def test_the_measurement_comes_first(save, kind):
     assert_is_the_curve(pw.read_spectra(save(TABLES[kind]))[0])
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "nm,sample,value\n" + rows("{nm},leaf,{v}\n{nm},soil,1\n"),
+        "| nm | leaf | soil |\n|---|---|---|\n" + rows("| {nm} | {v} | 1 |\n"),
+        '"wl" "leaf" "soil"\n' + "".join(f'"{n + 1}" {NM[n]} {VALUES[n]} 1\n' for n in range(5)),
+    ],
+)
+def test_names_stay_with_their_curves(save, table):
+    leaf, soil = pw.read_spectra(save(table))
+    assert (leaf.name, soil.name, leaf.unit) == ("leaf", "soil", "")
+    assert_is_the_curve(leaf)
+
+
+def test_spreads_under_merged_headings(save):
+    table = ",leaf,,soil,\nWavelength,mean,sd,mean,sd\n" + rows("{nm},{v},0.01,1,0.02\n")
+    assert [spectrum.std[0] for spectrum in pw.read_spectra(save(table))] == [0.01, 0.02]
+
+
+def test_frequencies_are_not_taken_for_wavelengths(save):
+    with pytest.raises(pw.MissingInputError, match="no column or row of wavelengths"):
+        pw.read_spectra(save("Frequency (THz),a\n" + rows("{nm},{v}\n")))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

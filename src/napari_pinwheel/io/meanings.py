@@ -8,8 +8,8 @@ import numpy as np
 
 from ..core import Spectrum
 
-# "18%" in a name describes the sample, and is not its unit.
-PERCENT = re.compile(r"(?<![\d.])(?<!\d )%|\bper ?cent|\bpct\b", re.IGNORECASE)
+# "18%" or "18 percent" in a name describes the sample, and is not its unit.
+PERCENT = re.compile(r"(?i)(?<![\d.])(?<!\d[ _-])(?:%|(?<![a-z])(?:per ?cent(?:age)?|pct|prozent)(?![a-z]))")
 # Not "reflected" or "transmitted", which describe light in any unit.
 FRACTIONS = {
     "reflectance": re.compile(r"(?i)(?<![a-z])(r[eé]fle(?:[ck]tan|ctiv|ction|xion|ct\b)|refl\b)|(^|: )%R$"),
@@ -18,9 +18,11 @@ FRACTIONS = {
 OTHER_UNIT = re.compile(r"(?i)counts|\bdn\b|a\.u\.|\bdb|W ?/|irradiance|radiance")
 RESULT = re.compile(r"(?i)reflect|transmi|absorb|irradiance|processed|tgt\W*/\W*ref")
 CALIBRATION = re.compile(
-    r"(?i)(?:(?:white|dark|raw)[\W_]*)?(?:dark|ref|reference|background|baseline|blank|calibration)\.?"
+    r"(?i)(?:(?:white|dark|raw)[\W_]*)?"
+    r"(?:dark|ref|r[eé]f[eé]rence|background|baseline|blank|calibration|dunkel\w*|(?:wei(?:ß|ss))?referenz)\.?"
     r"(?:[\W_]*(?:spectrum|current|counts?|signal|scan|radiance))?(?:\s*\(.*\))?|.*\(ref(?:erence)?\.?\)"
 )
+BAND_DETAIL = re.compile(r"(?i)(?:fwhm|band ?width|sd|std?\.? ?dev\w*|error|uncertainty)(?:\s*\(.*\))?")
 RAW = re.compile(r"(?i)sample|scope|target|raw|signal|counts|.*\(target\)")
 PHOTOMETRY = re.compile(r"(?i)(il)?luminance|lux|lv|cct|temp\w*|.*\btime\b.*")
 JAZ_NAMES = {"D": "Dark", "R": "Reference", "S": "Sample", "P": "Processed"}
@@ -90,8 +92,8 @@ def _attach_spreads(group: list[Curve]) -> list[Curve]:
     for curve in group:
         spread, before = SPREAD.fullmatch(curve.spectrum.name), kept[-1].spectrum if kept else None
         # Alone, "STD" may as well be a standard.
-        owners = (spread[1],) if spread and spread[1] else ("mean", "Mean", "MEAN", "av", "Av", "AV")
-        is_its_spread = spread and before and before.std is None and before.name.startswith(owners)
+        owner = re.escape(spread[1]) if spread and spread[1] else "(?i)(.*: )?(mean|av)"
+        is_its_spread = spread and before and before.std is None and re.match(owner, before.name)
         if before and is_its_spread and np.array_equal(before.wavelengths, curve.spectrum.wavelengths):
             before.std = curve.spectrum.values
         else:
@@ -108,6 +110,7 @@ def _mark_auxiliary(group: list[Curve]) -> None:
     has_dark = any(spectrum.name.lower() == "dark" for spectrum in spectra)
     flags = [
         bool(CALIBRATION.fullmatch(s.name) or (has_dark and s.name.lower() == "white"))
+        or bool(BAND_DETAIL.fullmatch(s.name))
         or bool(PHOTOMETRY.fullmatch(s.name) and np.ptp(s.values) == 0)
         for s in spectra
     ]
@@ -144,7 +147,7 @@ def _to_fractions(group: list[Curve], percent: bool | None) -> None:
                 )
             spectrum.values = spectrum.values / 100
             spectrum.std = None if spectrum.std is None else spectrum.std / 100
-            spectrum.name = re.sub(r"\s*(\(%\)|: %[RT]|(?<!\d )(?<!\d)%)$", "", spectrum.name)
+            spectrum.name = re.sub(r"\s*(\(%\)|: %[RT]|(?<!\d )(?<!\d)(\bin )?%)$", "", spectrum.name)
             spectrum.unit = kind or "fraction"
             continue
         spectrum.unit = spectrum.unit or ("%" if is_stated else kind or shared)

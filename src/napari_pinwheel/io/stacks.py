@@ -41,10 +41,9 @@ class Contents:
 
     def build(self, kind: type[Kind]) -> Kind:
         if self.wavelengths is None:
-            raise MissingInputError(
-                f"It has {self.data.shape[-3]} bands but no wavelengths. Pass wavelengths=, in nm.",
-                "wavelengths",
-            )
+            problem = f"It has {self.data.shape[-3]} bands but no wavelengths."
+            causes = [note for note in self.details["notes"] if "wavelength" in note]
+            raise MissingInputError(" ".join([problem, *causes, "Pass wavelengths=, in nm."]), "wavelengths")
         if kind is PSFStack:
             require_loadable(byte_size(self.data))
         details = {f.name: self.details[f.name] for f in fields(kind) if f.name in self.details}

@@ -10,10 +10,13 @@ from numpy.typing import ArrayLike
 from ..core import MissingInputError, PinwheelError, require_choice
 
 NM_PER_UNIT = {"nm": 1.0, "um": 1e3, "mm": 1e6, "m": 1e9, "angstrom": 0.1}
+# These units fall as the wavelength grows.
+NM_TIMES_UNIT = {"cm-1": 1e7, "eV": 1239.841984}
 SPELLINGS = {
     "nm": r"nm|nanomet\w*",
     "um": r"[uµμ]m|micromet\w*|microns?",
     "cm-1": r"cm\^?-1|cm⁻¹|1/cm|wavenumbers?",
+    "eV": r"ev",
     "angstrom": r"å|[aå]ngstr\w*",
     "mm": r"mm|millimet\w*",
     "m": r"m|met(?:er|re)s?",
@@ -80,7 +83,7 @@ def convert(values: ArrayLike, unit: str) -> np.ndarray:
     array = np.asarray(values, dtype=np.float64)
     if unit == "nm":
         return array
-    return np.round(1e7 / array if unit == "cm-1" else array * NM_PER_UNIT[unit], 6)
+    return np.round(NM_TIMES_UNIT[unit] / array if unit in NM_TIMES_UNIT else array * NM_PER_UNIT[unit], 6)
 
 
 def to_nm(values: ArrayLike, stated: str | None, chosen: str | None = None) -> tuple[np.ndarray, list[str]]:

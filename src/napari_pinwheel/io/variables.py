@@ -173,7 +173,8 @@ def find_curves(
         edged = [(name, t) for name, m in tables.items() for t in (m.T, m) if m.ndim == 2 and _is_grid(t[0])]
         if not edged:
             raise MissingInputError(
-                f"It has no wavelengths, only: {listing(variables)}. Pass wavelengths=, in nm.", "wavelengths"
+                f"It has no wavelengths, only: {listing(variables) or 'text'}. Pass wavelengths=, in nm.",
+                "wavelengths",
             )
         name, table = max(edged, key=lambda pair: pair[1].shape[1])
         wavelengths, tables = table[0], {name: table[1:].T}

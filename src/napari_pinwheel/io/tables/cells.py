@@ -3,12 +3,13 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain, compress
 
 import numpy as np
 
 from ...core import MissingInputError, PinwheelError
 
-ROWS_AT_ONCE = 64
+ROWS_AT_ONCE, PARTS = 256, 16
 MAX_CELLS = 2 * 10**7
 MISSING = re.compile(
     r"|[-\u2013\u2014?*.]+|[+-]?(nan|inf\w*|∞|1\.#\w+)|n[./]?[ad]\.?|null|none|#[\w/]+[!?]?", re.IGNORECASE
@@ -67,16 +68,18 @@ def parse_number(cell: str, decimal: str) -> float | None:
 
 
 def to_grid(sheet: Sheet, decimal: str | None) -> Grid:
-    stripped = (list(map(str.strip, row)) for row in sheet.rows)
-    numbered = [(line, row) for line, row in enumerate(stripped, 1) if any(row)]
-    shape = len(numbered), max((len(row) for _, row in numbered), default=0)
+    is_used = list(map(bool, map(str.strip, map("".join, sheet.rows))))
+    rows = list(compress(sheet.rows, is_used))
+    widths = np.fromiter(map(len, rows), int)
+    shape = len(rows), int(widths.max(initial=0))
     if shape[0] * shape[1] > MAX_CELLS:
         raise PinwheelError(
             f"It spans {shape[0]} x {shape[1]} cells, over the limit of {MAX_CELLS:,}. Split it."
         )
-    rows = [row + [""] * (shape[1] - len(row)) for _, row in numbered]
-    decimal = decimal or _decimal_mark(rows, sheet.separator)
-    text = np.array(rows, dtype=object).reshape(shape)
+    written = list(map(str.strip, chain.from_iterable(rows)))
+    decimal = decimal or _decimal_mark(written, sheet.separator)
+    text = np.full(shape, "", dtype=object)
+    text[np.arange(shape[1]) < widths[:, None]] = np.array(written, dtype=object)
     values, wordy = np.full(shape, np.nan), np.zeros(shape, dtype=bool)
 
     def parse(start: int, stop: int) -> None:
@@ -88,8 +91,9 @@ def to_grid(sheet: Sheet, decimal: str | None) -> Grid:
                 values[start:stop][filled] = list(map(float, cells))
                 return
         if decimal == "." and stop - start > 1:
-            for row in range(start, stop):
-                parse(row, row + 1)
+            step = -(-(stop - start) // PARTS)
+            for row in range(start, stop, step):
+                parse(row, min(row + step, stop))
             return
         numbers = [parse_number(cell, decimal) for cell in cells]
         values[start:stop][filled] = np.array(numbers, dtype=np.float64)
@@ -99,14 +103,14 @@ def to_grid(sheet: Sheet, decimal: str | None) -> Grid:
     for start in range(0, shape[0], ROWS_AT_ONCE):
         parse(start, min(start + ROWS_AT_ONCE, shape[0]))
     values[(np.abs(values) > 1e30) | np.isin(values, SENTINELS)] = np.nan
-    return Grid(text, values, wordy, np.array([line for line, _ in numbered]))
+    return Grid(text, values, wordy, np.flatnonzero(is_used) + 1)
 
 
-def _decimal_mark(rows: list[list[str]], separator: str) -> str:
+def _decimal_mark(cells: list[str], separator: str) -> str:
     """Let the numbers that can be read only one way decide for those that cannot."""
-    if "," not in "".join(map("".join, rows)):
+    if "," not in "".join(cells):
         return "."
-    numbers = [cell for row in rows for cell in row if cell and parse_number(cell, ".") is not None]
+    numbers = [cell for cell in cells if cell and parse_number(cell, ".") is not None]
     doubtful = [cell for cell in numbers if EITHER_WAY.fullmatch(cell)]
     marks = [re.findall(r"[.,]", cell) for cell in numbers if not EITHER_WAY.fullmatch(cell)]
     votes = [found[-1] for found in marks if found and found.count(found[-1]) == 1]

@@ -11,7 +11,7 @@ from .layout import Axis, Block
 def require_undamaged(axis: Axis, block: Block) -> None:
     """A row of values without a readable wavelength must not vanish, or pass for the names."""
     grid, column = axis.grid, axis.column
-    suspects = np.setdiff1d(np.arange(block.rows[0], block.rows[-1]), block.rows).tolist()
+    suspects = np.setdiff1d(np.arange(block.rows[0], block.rows[-1]), block.rows, assume_unique=True).tolist()
     if block.heading is not None and not grid.across:
         below = range(block.heading + 1, block.rows[0])
         suspects += [

@@ -11,8 +11,8 @@ from ..meanings import Curve
 from ..units import is_band_numbers, to_nm, unit_in
 from .cells import Grid, Sheet, to_grid
 from .checks import require_aligned, require_undamaged
-from .layout import NOT_WAVELENGTHS, Axis, Block, axis_in, find_axis, is_heading
-from .sweeps import in_order, split_sweeps
+from .layout import NOT_WAVELENGTHS, WAVENUMBERS, Axis, Block, axis_in, find_axis, is_heading
+from .sweeps import in_order, split_by_name, split_sweeps
 
 AXIS_UNITS = r"(?im)^[^\w\n]*{}[\W_]*(?:axis)?[\W_]*units?\b[\s:=]*(.+)"
 DECLARED_ROWS = re.compile(
@@ -59,7 +59,7 @@ def _column_groups(axis: Axis) -> list[tuple[Axis, list[int]]]:
     is_copy = (grid.text[main.rows] == grid.text[main.rows, axis.column, None]).all(axis=0)
     for column in set(range(axis.column if grid.across else 0, grid.text.shape[1])) - {axis.column}:
         heading = "" if main.heading is None else grid.text[main.heading, column]
-        if re.search(r"(?i)wave ?number", heading):
+        if re.search(r"(?i)wave ?number", heading) or WAVENUMBERS.fullmatch(heading):
             skipped.add(column)
         elif (is_copy[column] or is_heading(heading)) and (other := axis_in(grid, column)):
             axes[column] = other
@@ -90,12 +90,14 @@ def _block_curves(
     following = block.rows[-1] + 1
     if following < len(grid.text) and not grid.across and np.isfinite(grid.values[following, columns]).all():
         notes.append(f"Line {grid.lines[following]} has no wavelength, and was left out.")
-    sweeps, quantity, curves = split_sweeps(wavelengths), _axis_units("y", preamble), []
+    # In a long table, a column of text says which spectrum a row belongs to.
+    labels = grid.text[np.ix_(block.rows, grid.wordy[block.rows].all(axis=0))].T
+    sweeps = split_by_name(wavelengths, labels) or split_sweeps(wavelengths)
+    quantity, curves = _axis_units("y", preamble), []
     for sweep in sweeps:
         rows = block.rows[sweep]
         ordered, values, order_notes = in_order(wavelengths[sweep], grid.values[np.ix_(rows, columns)])
-        # In a long table, a column of text says which spectrum a row belongs to.
-        tags = [cells[0] for cells in grid.text[rows].T[grid.wordy[rows].all(axis=0)] if len(set(cells)) == 1]
+        tags = [cells[0] for cells in labels[:, sweep] if len(set(cells)) == 1]
         for column, name, curve in zip(columns, names, values.T, strict=True):
             known = np.isfinite(curve)
             if not known.any():
@@ -131,7 +133,10 @@ def _header_rows(axis: Axis, block: Block) -> list[int]:
         return (keyed or wordy or rows)[:1] or ([] if block.heading is None else [block.heading])
     if block.heading is not None:
         below = range(block.heading + 1, first)
-        rows = [block.heading, *(row for row in below if not np.isfinite(grid.values[row]).any())]
+        rows = [
+            block.heading,
+            *(row for row in below if grid.wordy[row].any() and not np.isfinite(grid.values[row]).any()),
+        ]
         # A title may begin with the word too.
         return [row for row in rows if np.count_nonzero(grid.text[row] != "") > 1][:2] or rows[:1]
     if first == 0:

@@ -17,9 +17,9 @@ from .cells import Grid
 LABEL = re.compile(r"(\D{0,30}?)(\d+(?:[.,]\d+)?)(\D{0,30})")
 BAND_PREFIX = re.compile(r"(?i)[\W_]*(spec\w*|refl\w*|trans\w*|rad\w*|wave\w*|wl|band|[rtwxλ])[\W_]*#[\W_]*")
 NOT_WAVELENGTHS = re.compile(
-    r"(?i)[\W_]*(pixel|pix|px|index|time|id|no|num\w*|sample\w*|data no|frame|row)\b.*"
+    r"(?i)[\W_]*(pixel|pix|px|index|time|id|no|num\w*|sample\w*|data no|frame|row|freq\w*)\b.*"
 )
-WAVENUMBERS = re.compile(r"(?i)[\W_]*(wave ?numbers?\b.*|cm\^?-1\W*|1/cm\W*)")
+WAVENUMBERS = re.compile(r"(?i)[\W_]*(wave ?numbers?\b.*|cm\^?-1\W*|1/cm\W*|(photon )?energy\W*(in )?ev\W*)")
 HEADING_ROWS = 4
 SEARCHED_ROWS = 500
 
@@ -104,11 +104,10 @@ def _likely_rows(grid: Grid) -> list[int]:
     counts = np.isfinite(grid.values[:SEARCHED_ROWS]).sum(axis=1)
     starts = np.diff(counts, prepend=-1) != 0
     wide = (grid.text[:SEARCHED_ROWS] != "").sum(axis=1) > 1
-    return [
-        row
-        for row in np.flatnonzero(wide).tolist()
-        if starts[row] or not counts[row] or any(map(is_heading, grid.text[row, :2][grid.wordy[row, :2]]))
-    ]
+    likely = starts | (counts == 0)
+    for row, column in np.argwhere(grid.wordy[:SEARCHED_ROWS, :2]):
+        likely[row] |= is_heading(grid.text[row, column])
+    return np.flatnonzero(wide & likely).tolist()
 
 
 def _best_axis(grid: Grid, columns: list[int]) -> Axis | None:

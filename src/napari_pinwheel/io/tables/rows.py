@@ -31,9 +31,20 @@ def text_sheet(text: str) -> Sheet:
         text = WRAPPED.sub(lambda cell: cell[0].replace("\n", " "), text)
     lines = text.split("\n")
     separator = _separator(lines)
+    if _lacks_corner([_split(line, separator) for line in lines[:3]]):
+        lines[0] = f"index{separator}{lines[0]}"
     if separator == " ":
         return Sheet(_spaced_rows(lines), separator)
+    if '"' not in text:
+        return Sheet([line.split(separator) for line in lines], separator)
     return Sheet([_split(line, separator) for line in lines], separator)
+
+
+def _lacks_corner(rows: list[list[str]]) -> bool:
+    """R's write.table numbers the rows, and gives that column no heading."""
+    names, *data = rows
+    is_numbered = [row[:1] for row in data] == [["1"], ["2"]] and len(data[0]) == len(names) + 1
+    return is_numbered and bool(names and data[0][-1] and WAVELENGTH_NAME.fullmatch(names[0]))
 
 
 def _spaced_rows(lines: list[str]) -> list[list[str]]:

@@ -1,5 +1,6 @@
 """Putting wavelengths in order: repeated scans, overlapping detectors and rows out of place."""
 
+from collections import defaultdict
 from itertools import pairwise
 
 import numpy as np
@@ -20,6 +21,19 @@ def split_sweeps(wavelengths: np.ndarray) -> list[np.ndarray]:
         else:
             sweeps[-1].append(run)
     return [np.concatenate(sweep) for sweep in sweeps]
+
+
+def split_by_name(wavelengths: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
+    """Return the indices of each spectrum, if a row of `labels` tells apart the rows of each wavelength."""
+    if not len(labels) or 2 * len(np.unique(wavelengths)) > len(wavelengths):
+        return []
+    for names in labels:
+        rows_of = defaultdict(list)
+        for row, name in enumerate(names):
+            rows_of[name].append(row)
+        if all(1 < len(rows) == len(set(wavelengths[rows])) for rows in rows_of.values()):
+            return [np.array(rows) for rows in rows_of.values()]
+    return []
 
 
 def _runs(wavelengths: np.ndarray) -> list[np.ndarray]:

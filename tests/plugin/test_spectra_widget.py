@@ -263,6 +263,39 @@ def test_files_without_wavelengths_are_asked_about_once_and_paired_in_order(user
     assert user.column("RMSE") == ["0", "0"]
 
 
+def test_unmarked_percent_and_white_columns_can_be_loaded(user, tmp_path):
+    user.open()
+    user.viewer.add_points([(1, 1)], features={"name": ["leaf"]})
+    table = np.column_stack([NM, np.ones(len(NM)), 100 * DATA[:, 1, 1].astype(float)])
+    np.savetxt(tmp_path / "a.txt", table, header="nm reference leaf")
+    user.command("Load files...", tmp_path / "a.txt")
+    assert "Load files in percent" in user.page.message.text()
+    user.command("Load files in percent...", tmp_path / "a.txt")
+    assert float(user.column("RMSE")[0]) < 1e-6
+    assert "reference" not in user.widget.session.references
+    user.command("Load files with their dark and white columns...", tmp_path / "a.txt")
+    assert "reference" in user.widget.session.references
+
+
+def test_the_residuals_keep_their_range_until_an_roi_rests(chart):
+    residuals, (layer, *_) = chart.page.plot.residuals, chart.viewer.layers[::-1]
+    chart.wait()
+    before = residuals.viewRange()[1]
+    layer.data = [layer.data[18], *layer.data[1:]]  # From the first patch to the white one.
+    chart.widget.session.flush()
+    assert residuals.viewRange()[1] == before
+    chart.wait()
+    assert residuals.viewRange()[1][1] > max(before[1], 0.5)
+
+
+def test_labels_made_beside_a_4d_layer_are_plotted(user):
+    cube = user.open()
+    labels = np.zeros((3, *DATA.shape), dtype=np.uint8)
+    labels[2, 5, 4:9, 3:8] = 1
+    layer = user.viewer.add_labels(labels)
+    np.testing.assert_allclose(user.curve(cube, layer, 1), DATA[:, 4:9, 3:8].mean(axis=(1, 2)), rtol=1e-5)
+
+
 def test_a_click_on_a_reference_cell_pairs_by_hand(chart):
     chart.widget.show()
     table, cell = chart.page.table, chart.cells("Reference")[1]

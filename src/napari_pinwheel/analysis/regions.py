@@ -97,16 +97,16 @@ class ROI:
 
 
 def label_image(labels: Any) -> np.ndarray:
-    """Return a 2-D array of whole numbers. Of a 3-D one, each pixel's highest label over the bands."""
+    """Return a 2-D array of whole numbers. Of a stack, each pixel's highest label over the planes."""
     array = np.asarray(labels)
-    if array.ndim not in (2, 3) or array.dtype.kind not in "biuf":
+    if array.ndim < 2 or array.dtype.kind not in "biuf":
         raise PinwheelError(f"Labels are a (rows, columns) array of whole numbers, not shape {array.shape}.")
     if array.dtype.kind == "f":
         if not (np.isfinite(array) & (array == np.rint(array))).all():
             raise PinwheelError("Labels are whole numbers, with 0 for the background. These are not.")
         array = array.astype(np.int64)
     array = array.view(np.uint8) if array.dtype.kind == "b" else array
-    return array.max(axis=0) if array.ndim == 3 else array
+    return array.max(axis=tuple(range(array.ndim - 2))) if array.ndim > 2 else array
 
 
 def label_windows(labels: np.ndarray) -> Iterator[tuple[int, Window]]:

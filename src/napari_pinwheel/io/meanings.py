@@ -29,6 +29,7 @@ JAZ_NAMES = {"D": "Dark", "R": "Reference", "S": "Sample", "P": "Processed"}
 SPREAD = re.compile(r"(?i)(?:(.*?)[\s_]*[\s_(])?(?:std|sd|std?\.? ?dev\w*|standard deviation)\)?")
 BRACKETED_UNIT = re.compile(r"(.*?)\s*\[([^\[\]]*)\]", re.DOTALL)
 FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
+MAY_BE_PERCENT = "The values have no unit and were left as they are. They may be percent."
 
 
 @dataclass
@@ -152,7 +153,7 @@ def _to_fractions(group: list[Curve], percent: bool | None) -> None:
             continue
         spectrum.unit = spectrum.unit or ("%" if is_stated else kind or shared)
         if percent is None and could_be and not spectrum.unit:
-            spectrum.notes += ("The values have no unit and were left as they are. They may be percent.",)
+            spectrum.notes += (MAY_BE_PERCENT,)
 
 
 def _kind(curve: Curve) -> str:

@@ -151,8 +151,6 @@ class ROITracker(QObject):
     def _read_layer(self, layer: Any) -> list[Tracked] | None:
         rois: Any
         if isinstance(layer, Labels):
-            if layer.ndim > 3:
-                return []
             if layer not in self._labels:
                 self._labels[layer] = PaintedLabels(layer)
             if (labels := self._labels[layer]).too_many:

@@ -28,6 +28,7 @@ class ThemedPlot(pg.PlotWidget):
         super().__init__()
         self._viewer = unwrap(viewer)
         self.setMinimumHeight(120)
+        self.plotItem.layout.setContentsMargins(1, 5, 1, 4)  # Or the top tick's label is cut.
         for side in ("bottom", "left"):
             self.getAxis(side).enableAutoSIPrefix(False)
         self.set_labels(x_label, y_label)

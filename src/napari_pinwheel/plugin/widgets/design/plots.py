@@ -59,7 +59,7 @@ class MeasurePlots(QWidget):
     def draw(self, measures: PSFMeasures) -> None:
         self.rotation.draw({"rotation": measures.rotation})
         self.diameter.draw({"size": measures.size})
-        self.mtf.draw(dict(zip(map(str, MTF_CYCLES_PER_PIXEL), measures.mtf, strict=True)))
+        self.mtf.draw(dict(zip((f"{f}/px" for f in MTF_CYCLES_PER_PIXEL), measures.mtf, strict=True)))
         self.share.draw({"share": measures.window_share})
 
 

@@ -32,7 +32,6 @@ class TracePlot(ThemedPlot):
         self.setMenuEnabled(False)
         self.disableAutoRange()
         self.getAxis("left").setWidth(56)
-        self.plotItem.layout.setContentsMargins(1, 4, 1, 4)
         self.getViewBox().sigRangeChangedManually.connect(self._keep_zoom)
         self.plotItem.autoBtn.clicked.connect(self._undo_zoom)
 
@@ -174,9 +173,8 @@ class SpectraPlot(TracePlot):
     def _move(self, curves: list[Curve]) -> None:
         for curve in curves:
             self._draw(curve)
-            for plot in (self, self.residuals):
-                if (trace := plot.traces.get(curve.measurement.slot)) is not None:
-                    plot.make_room(trace)
+            # A residual outgrows its range at nearly every step, so that plot is fitted when the ROI rests.
+            self.make_room(self.traces[curve.measurement.slot])
 
     def _hover(self) -> None:
         if not self._session.cursor_curves:

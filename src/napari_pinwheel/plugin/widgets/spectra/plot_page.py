@@ -60,6 +60,10 @@ class PlotPage(Panel):
             "References",
             {
                 "Load files...": self._ask_for_references,
+                "Load files in percent...": lambda: self._ask_for_references(percent=True),
+                "Load files with their dark and white columns...": lambda: self._ask_for_references(
+                    auxiliary=True
+                ),
                 "Built-in ColorChecker": references.load_colorchecker,
                 "Remove all references": references.clear,
             },
@@ -152,10 +156,10 @@ class PlotPage(Panel):
         self._shapes.visible, self._shapes.mode = True, "add_rectangle"
         self.message.say("Drag on the image. To move an ROI, use the layer's Select tool (S).")
 
-    def _ask_for_references(self) -> None:
+    def _ask_for_references(self, **options: bool) -> None:
         names, _ = QFileDialog.getOpenFileNames(self, "Load reference spectra")
         if names:
-            self.references.load([Path(name) for name in names])
+            self.references.load([Path(name) for name in names], **options)
 
     def _ask_for_rois(self) -> None:
         name, _ = QFileDialog.getOpenFileName(self, "Load ROIs", "", ROI_FILES)

@@ -10,11 +10,13 @@ from ....analysis.chart import colorchecker
 from ....analysis.comparison import compare
 from ....analysis.pairing import add_references, pair_references
 from ....core import PinwheelError, Spectrum
+from ....io.meanings import MAY_BE_PERCENT
 from ..common import Job
 from .questions import ask_for_option
 from .session import Curve, Session, described
 
 _MAX_NOTES = 3
+_PERCENT_ADVICE = "If they are percent, use References > Load files in percent."
 _HOW = {"name": "by name", "order": "in order", "match": "by best match"}
 
 
@@ -22,27 +24,26 @@ class References:
     def __init__(self, session: Session, job: Job) -> None:
         self._session, self._job = session, job
 
-    def load(self, paths: Sequence[Path], answers: dict[Path, dict[str, Any]] | None = None) -> None:
-        """Add every spectrum in the files. One that cannot be read does not stop the others.
+    def load(self, paths: Sequence[Path], **options: Any) -> None:
+        """Add the files' measurements, with `read_spectra`'s options. A bad file does not stop the others."""
+        self._load({path: {"auxiliary": False, **options} for path in paths})
 
-        `answers` holds the options of `read_spectra` that the user has given for each file so far.
-        """
-        options = answers or {path: {} for path in paths}
+    def _load(self, options: dict[Path, dict[str, Any]]) -> None:
         loaded: list[Spectrum] = []
         errors: dict[Path, PinwheelError] = {}
 
         def work(progress: Any) -> None:
-            for count, path in enumerate(paths):
-                progress(count / len(paths))
+            for count, path in enumerate(options):
+                progress(count / len(options))
                 try:
-                    loaded.extend(io.read_spectra(path, auxiliary=False, **options[path]))
+                    loaded.extend(io.read_spectra(path, **options[path]))
                 except PinwheelError as error:
                     errors[path] = error
             prepare_scores()
 
         def done(_: None) -> None:
             if ask_for_option(self._job, errors, options):
-                self.load(paths, options)
+                self._load(options)
             else:
                 self._take(loaded, [str(error) for error in errors.values()])
 
@@ -111,7 +112,8 @@ class References:
             self._job.message.fail("\n".join([*errors[:_MAX_NOTES], *more, *[summary] * bool(loaded)]))
         else:
             notes = dict.fromkeys(note for spectrum in loaded for note in spectrum.notes)
-            self._job.message.say(summary, *list(notes)[:_MAX_NOTES])
+            advice = [_PERCENT_ADVICE] if MAY_BE_PERCENT in notes else []
+            self._job.message.say(summary, *list(notes)[:_MAX_NOTES], *advice)
 
 
 def prepare_scores() -> float:

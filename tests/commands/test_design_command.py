@@ -34,6 +34,17 @@ def test_every_file_holds_the_design_that_was_asked_for(run):
     assert "The window holds" in output
 
 
+def test_a_bad_name_is_refused_before_anything_is_written(run, tmp_path):
+    with pytest.raises(pw.PinwheelError, match="CSV"):
+        run(*QUICK, "--psf", "p.ome.tif", "--table", "t.xlsx")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_mistyped_sensor_lists_the_built_in_ones(run):
+    with pytest.raises(pw.PinwheelError, match="Nikon 5100"):
+        run(*QUICK, "--response", "nikon")
+
+
 def test_files_are_replaced_only_with_force(run):
     run(*QUICK, "--save", "d.toml")
     with pytest.raises(pw.PinwheelError, match="force"):

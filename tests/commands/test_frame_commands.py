@@ -68,6 +68,16 @@ def test_a_simulated_pair_gives_the_scene_back_under_defaults(run, scene, suffix
     assert rms(cube.data - scene.data) < 0.25 * rms(scene.data)
 
 
+def test_simulate_asks_for_a_bare_cubes_wavelengths(run, camera, scene):
+    np.save("bare.npy", scene.data)
+    command = ["simulate", "bare.npy", *CAMERA, "-o", "b.tif", "--read-noise", "0"]
+    assert "--cube-wavelengths" in run(*command, status=1)
+    run(*command, "--cube-wavelengths", "420:660:30")
+    np.testing.assert_allclose(
+        pw.read_image("b.tif"), pw.simulate(camera, scene, read_noise=0).blurred, atol=1e-6
+    )
+
+
 def test_simulate_takes_its_noise_options(run, camera, scene):
     run(
         "simulate",
@@ -121,6 +131,7 @@ def test_reconstruct_takes_its_options(run, camera):
         (["reconstruct", "blurred.tif", "--psf", "psf.ome.tif", "-o", "c.tif"], "--response"),
         (["reconstruct", "absent.tif", *LINEAR, "-o", "c.tif"], "no file absent.tif"),
         (["reconstruct", *LINEAR, "-o", "c.tif"], "--clear"),
+        (["reconstruct", "scene.hdr", *LINEAR, "-o", "c.tif"], "a cube, not one image"),
         (["batch", ".", *LINEAR, "-o", "."], "holds the frames"),
         (["simulate", "scene.hdr", *CAMERA, "-o", "blurred.tif"], "--force"),
         (["simulate", "scene.hdr", *CAMERA, "-o", "b.tif", "--clear", "./b.tif"], "different names"),

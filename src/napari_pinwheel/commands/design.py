@@ -64,10 +64,13 @@ def design(
 ) -> None:
     """Simulate a DOE, say how good it is, and write its PSFs and fabrication files."""
     from .. import io, optics
+    from ..io.spectra import require_csv_name
     from ..optics.design_files import starting_parameters
     from ..optics.fabrication import existing_fabrication_files
     from ..optics.parameters import PARAMETERS
 
+    if table:
+        require_csv_name(table)
     files = [*filter(None, (save, table)), *(io.written_paths(psf) if psf else [])]
     if len({path.resolve() for path in files}) < len(files):
         raise PinwheelError("Give --save, --psf and --table different files.")

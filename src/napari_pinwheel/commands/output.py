@@ -42,6 +42,9 @@ def load_response(name_or_path: str) -> "Response":
     from ..io import read_response
 
     builtin = {name.lower(): name for name in BUILTIN_RESPONSES}.get(name_or_path.lower())
+    if not builtin and not Path(name_or_path).expanduser().exists():
+        names = ", ".join(map(repr, BUILTIN_RESPONSES))
+        raise PinwheelError(f"There is no file {name_or_path}. Check its name, or give one of {names}.")
     return builtin_response(builtin) if builtin else read_response(name_or_path)
 
 

@@ -16,6 +16,9 @@ def simulate(
     clear: Annotated[Path | None, typer.Option(help="Also write the clear image here.")] = None,
     response: ResponseOption = None,
     wavelengths: WavelengthsOption = None,
+    cube_wavelengths: Annotated[
+        str | None, typer.Option(help="The same for the scene.", show_default=False)
+    ] = None,
     read_noise: Annotated[float, typer.Option(help="Its standard deviation, where 1 is full scale.")] = 0.002,
     full_well: Annotated[float | None, typer.Option(help="Electrons at full scale, for shot noise.")] = None,
     encoding: Annotated[str, typer.Option(help="linear, or srgb for 8-bit images.")] = "linear",
@@ -26,6 +29,7 @@ def simulate(
     import numpy as np
 
     from .. import camera, io
+    from ..core.wavelength_text import parse_wavelengths
 
     paths = [output] if clear is None else [output, clear]
     if len({path.resolve() for path in paths}) < len(paths):
@@ -33,9 +37,13 @@ def simulate(
     if encoding != "srgb" and any(path.suffix.lower() in (".jpg", ".jpeg") for path in paths):
         raise PinwheelError("A JPEG is read as sRGB. Pass --encoding srgb, or save as .tif or .png.")
     refuse_overwrite(paths, force)
+    try:
+        scene = io.read_cube(cube, None if cube_wavelengths is None else parse_wavelengths(cube_wavelengths))
+    except PinwheelError as error:
+        raise PinwheelError(str(error).replace(" wavelengths=", " cube_wavelengths=")) from error
     capture = camera.simulate(
         load_camera(psf, response, wavelengths),
-        io.read_cube(cube),
+        scene,
         read_noise=read_noise,
         full_well=full_well,
         encoding=encoding,

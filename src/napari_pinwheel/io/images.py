@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from ..core import PinwheelError, as_fraction
 from .files import PathLike, atomic_path, reading, require_loadable
 from .numpy_files import read_array
+from .stacks import container_of
 from .tiff_checks import open_whole
 
 TIFF_SUFFIXES = (".tif", ".tiff")
@@ -33,6 +34,8 @@ def read_image(path: PathLike) -> np.ndarray:
             image = read_array(source)
         elif suffix == ".exr":
             image = _read_exr(source)
+        elif container_of(source):
+            raise PinwheelError("It holds arrays or a cube, not one image. Save the image as .tif or .png.")
         else:
             image = iio.imread(source, plugin="pillow", index=0)
         if image.ndim == 3 and image.shape[2] == 1:

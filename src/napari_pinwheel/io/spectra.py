@@ -107,6 +107,13 @@ def _variable_curves(variables: list[Variable], options: TableOptions) -> list[C
     return [Curve(Spectrum(values, grid, name=name, notes=tuple(notes))) for name, values in curves]
 
 
+def require_csv_name(path: PathLike) -> None:
+    if Path(path).suffix.lower() in (".xlsx", ".xls", ".mat", ".json", ".sli", ".hdr"):
+        raise PinwheelError(
+            f"Spectra are saved as CSV, so cannot be {Path(path).name}. End the name in .csv."
+        )
+
+
 def write_spectra(path: PathLike, spectra: Spectrum | Iterable[Spectrum]) -> None:
     """Save as CSV, with a column "name [unit]" for each spectrum and "name (std)" for any spread.
 
@@ -115,10 +122,7 @@ def write_spectra(path: PathLike, spectra: Spectrum | Iterable[Spectrum]) -> Non
     spectra = [spectra] if isinstance(spectra, Spectrum) else list(spectra)
     if not spectra:
         raise PinwheelError("There are no spectra to save.")
-    if Path(path).suffix.lower() in (".xlsx", ".xls", ".mat", ".json", ".sli", ".hdr"):
-        raise PinwheelError(
-            f"Spectra are saved as CSV, so cannot be {Path(path).name}. End the name in .csv."
-        )
+    require_csv_name(path)
     headings, columns, grid = [], [], np.empty(0)
     for number, spectrum in enumerate(spectra, 1):
         if not np.array_equal(spectrum.wavelengths, grid):

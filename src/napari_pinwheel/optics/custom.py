@@ -82,7 +82,7 @@ class CustomDOE(DOE):
         feature_um = self.feature_um or self._stored.feature_um
         if feature_um is None:
             raise MissingInputError(
-                "The height map does not state its feature size. Give feature_um, the side of one sample.",
+                "The height map does not state its feature size. Give feature_um=, the side of one sample.",
                 "feature_um",
             )
         require_valid(feature_um=feature_um)
@@ -113,7 +113,7 @@ class CustomDOE(DOE):
         unit = self._stored.nm_per_value if self.height_unit is None else self.height_unit
         choices = f"one of {', '.join(NM_PER_UNIT)}, or the nanometres in one unit"
         if unit is None:
-            message = f"The height map does not state its unit. Give height_unit: {choices}."
+            message = f"The height map does not state its unit. Give height_unit=, {choices}."
             raise MissingInputError(message, "height_unit")
         scale = nm_per_unit(unit) if isinstance(unit, str) else unit
         if not isinstance(scale, Real) or not 0 < abs(scale) < math.inf:

@@ -69,8 +69,8 @@ def main():
             for method in ("linear", "learned"):
                 first, cached = time_method(sample.camera, images, method)
                 print(
-                    f"{shape[1]} x {shape[0]} {mode:10}{method:8} first call {first:5.2f} s ({first / unit:4.1f} "
-                    f"units), cached camera {cached:5.2f} s ({cached / unit:4.1f} units)",
+                    f"{shape[1]} x {shape[0]} {mode:10}{method:8} first call {first:5.2f} s "
+                    f"({first / unit:4.1f} units), cached {cached:5.2f} s ({cached / unit:4.1f} units)",
                     flush=True,
                 )
         print(f"{shape[1]} x {shape[0]} blur-only, whole command {time_command(pair.blurred):.1f} s")

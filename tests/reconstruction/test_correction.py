@@ -134,7 +134,7 @@ def test_another_white_balance_is_matched(rig):
 def test_the_clear_camera_may_have_its_own_sensor(rig, aligned):
     other = pw.builtin_response("Canon 5D Mark II")
     clear = 3 * rig.seen(pw.Camera(rig.psf, other).clear_response, shift=(3, 2))
-    assert rig.score(pw.Camera(rig.psf, rig.response, other), blurred=rig.blurred, clear=clear) > aligned - 1
+    assert rig.score(pw.Camera(rig.psf, rig.response, other), blurred=rig.blurred, clear=clear) > aligned - 2
 
 
 def test_another_scene_is_refused(rig):

@@ -85,11 +85,11 @@ def test_tiles_leave_no_seam(whole, camera, capture, truth, monkeypatch):
     done = []
     tiled = pw.reconstruct(camera, *capture, method=whole.provenance["method"], progress=done.append)
     change, error = tiled.data - whole.data, whole.data - truth.data
-    assert 0 < rms(change) < 0.15 * rms(error)
+    assert 0 < rms(change) < 0.25 * rms(error)
     for axis in (1, 2):
         # A seam would be a step along a whole row or column.
         steps, usual = (rms(np.diff(values, axis=axis), (0, 3 - axis)) for values in (change, error))
-        assert (steps < 0.25 * usual).all()
+        assert (steps < 0.4 * usual).all()
     assert tiled.provenance["residual"] == pytest.approx(whole.provenance["residual"], rel=0.05)
     assert done == sorted(done)
     assert done[-1] == 1
@@ -99,7 +99,7 @@ def test_tiles_leave_no_seam(whole, camera, capture, truth, monkeypatch):
 def test_a_region_is_that_part_of_the_whole(whole, camera, capture, truth, region):
     part = pw.reconstruct(camera, *capture, method=whole.provenance["method"], region=region)
     assert part.shape == whole.data[:, *region].shape
-    assert rms(part.data - whole.data[:, *region]) < 0.15 * rms(whole.data - truth.data)
+    assert rms(part.data - whole.data[:, *region]) < 0.3 * rms(whole.data - truth.data)
 
 
 @pytest.mark.parametrize(

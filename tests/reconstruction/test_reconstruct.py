@@ -132,12 +132,12 @@ def test_metamers_come_out_closer_to_their_own_spectra():
     wave = np.sin((nm - 420) / 18)
     hidden = wave - np.linalg.pinv(response) @ response @ wave
     spectra = 0.45 + 0.2 * np.array([hidden, -hidden])
-    scene = np.full((len(nm), 160, 224), 0.03)
-    scene[:, 40:120, 36:112], scene[:, 40:120, 112:188] = spectra[..., None, None]
+    scene = np.full((len(nm), 192, 480), 0.03)
+    scene[:, 40:152, 40:240], scene[:, 40:152, 240:440] = spectra[..., None, None]
     cube = pw.reconstruct(camera, **photograph(camera, scene))
-    for columns, own, other in ((np.s_[30:86], *spectra), (np.s_[106:162], *spectra[::-1])):
-        found = cube.data[:, 34:94, columns].mean(axis=(1, 2))
-        assert np.linalg.norm(found - own) < np.linalg.norm(found - other)
+    for columns, own, other in ((np.s_[24:224], *spectra), (np.s_[224:424], *spectra[::-1])):
+        found = cube.data[:, 24:136, columns].mean(axis=(1, 2))
+        assert np.linalg.norm(found - own) < 0.85 * np.linalg.norm(found - other)
 
 
 def test_encodings_alpha_and_files_give_the_same_cube(sample, images, tmp_path):

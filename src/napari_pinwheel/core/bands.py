@@ -49,7 +49,7 @@ def describe(wavelengths: np.ndarray) -> str:
     return f"{wavelengths[0]:g} to {wavelengths[-1]:g} nm"
 
 
-def describe_bands(wavelengths: np.ndarray, chosen: np.ndarray) -> str:
+def describe_bands(wavelengths: np.ndarray, chosen: ArrayLike) -> str:
     """Name the bands where `chosen` is true, as in "400 to 420 nm, 700 nm"."""
     indices = np.flatnonzero(chosen)
     runs = np.split(wavelengths[indices], np.flatnonzero(np.diff(indices) > 1) + 1)

@@ -77,7 +77,7 @@ def _contrast_ratio(images: np.ndarray, noise: np.ndarray, power: float, posteri
     rows, columns = (length // size * size for length in images.shape[1:])
     if min(rows, columns) < 4 * size:
         return by_brightness
-    strips = sum(images[:, start:rows:size] for start in range(size))
+    strips = images[:, :rows].reshape(len(images), -1, size, images.shape[2]).sum(axis=2)
     blocks = np.sum([strips[:, :, start:columns:size] for start in range(size)], axis=0) / size**2
     around = blocks[:, :-2, 1:-1] + blocks[:, 2:, 1:-1] + blocks[:, 1:-1, :-2] + blocks[:, 1:-1, 2:]
     measured = np.square(around - 4 * blocks[:, 1:-1, 1:-1]).mean(dtype=np.float64)

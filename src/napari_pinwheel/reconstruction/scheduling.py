@@ -104,9 +104,7 @@ def _connected(scheduler: Any) -> Iterator[Any]:
     try:
         from distributed import Client
     except ImportError:
-        raise PinwheelError(
-            'A cluster needs dask\'s client: pip install "napari-pinwheel[cluster]".'
-        ) from None
+        raise PinwheelError("A cluster needs dask's client: pip install distributed.") from None
     if isinstance(scheduler, Client):
         yield scheduler
         return

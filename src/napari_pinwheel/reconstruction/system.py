@@ -38,7 +38,7 @@ class System:
             kernels = np.einsum("cbhw,bk->ckhw", camera.view_kernels([view]), self.prior.basis, optimize=True)
             point = kernels.shape[2:] == (1, 1)
             for row in torch.from_numpy(kernels).float():
-                self.transfer.append(row.cfloat() if point else transfer_functions(row, grid))
+                self.transfer.append(row.to(torch.complex64) if point else transfer_functions(row, grid))
         self._anchors_by_block = [
             (rows, self.weights[:, rows].flatten(1).any(dim=1).nonzero().flatten().tolist())
             for rows in row_blocks(*radius.shape)
@@ -106,7 +106,9 @@ class System:
             for row in range(len(self.transfer))
         ]
         for rows, anchors in self._anchors_by_block:
-            transfer = [row.expand(-1, *plane)[:, rows].cdouble().contiguous() for row in self.transfer]
+            transfer = [
+                row.expand(-1, *plane)[:, rows].to(torch.complex128).contiguous() for row in self.transfer
+            ]
             for column, entries in enumerate(transfer):
                 spread = self._covariance_times(entries, rows, anchors).conj_physical_()
                 for row in range(column, len(transfer)):

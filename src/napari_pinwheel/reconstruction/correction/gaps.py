@@ -41,11 +41,11 @@ def fill_gaps(frame: Frame, device: torch.device, tick: Callable[[], object], wi
         # A clipped pixel was at least as bright as it reads.
         floors = torch.where(kinds == CLIPPED, centred, -torch.inf)
         filled = fill_holes(centred, kinds > 0, floors, solver.grid, solver.precision, tick)
-        filled = (filled + solver.mean_image).cpu().numpy()
+        filled = (filled + solver.mean_image).cpu()
         top, left = core_rows.start - rows.start, core_columns.start - columns.start
         core = frame.images[:, core_rows, core_columns]
         new = filled[:, top : top + core.shape[1], left : left + core.shape[2]]
-        np.copyto(core, new, where=frame.gaps[:, core_rows, core_columns] > 0)
+        np.copyto(core, new.numpy(), where=frame.gaps[:, core_rows, core_columns] > 0)
 
 
 def _windows(size: int) -> list[tuple[slice, slice]]:

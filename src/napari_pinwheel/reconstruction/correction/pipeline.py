@@ -78,7 +78,7 @@ def _remove_halo(camera: Camera, inputs: Inputs) -> None:
 
 def _register(camera: Camera, inputs: Inputs, tick: Callable[[], object]) -> Camera:
     blurred, clear = inputs.images.values()
-    masks = {view: gaps.any(axis=0, keepdims=True) for view, gaps in inputs.gaps.items()}
+    masks = {view: gaps.max(axis=0, keepdims=True) for view, gaps in inputs.gaps.items()}
     first, second = (
         View(image, masks.get(view), max(float(image.max()), -float(image.min())))
         for view, image in inputs.images.items()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from typing import NoReturn
 
 import numpy as np
 from scipy import ndimage
@@ -107,7 +108,7 @@ class Registration:
                 break
         return None if match is None else (homography / homography[2, 2], match)
 
-    def _refuse(self) -> None:
+    def _refuse(self) -> NoReturn:
         blurred, clear = ("{} x {}".format(*image.shape[1:]) for image in (self.blurred, self.clear))
         sizes = "" if blurred == clear else f" Their sizes differ too: {blurred} and {clear}."
         raise PinwheelError(

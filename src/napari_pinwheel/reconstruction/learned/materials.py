@@ -17,7 +17,6 @@ HIGHEST_FREQUENCY = 0.1
 # Windows overlap by half. Under its taper, one holds about as many pixels as a training patch.
 WINDOW = 256
 TRAINED_PIXELS = 120**2
-WEIGHT = 1.0
 
 
 class MaterialFit:
@@ -34,7 +33,8 @@ class MaterialFit:
         self.reach = tuple(max(int(size * HIGHEST_FREQUENCY), 1) for size in grid)
         self.lower = [[self._coarse(entry) for entry in entries] for entries in solver.precision.lower]
         self.root = self._coarse(solver.precision.inverse_diagonal).sqrt()
-        transfer = [hidden.T.cfloat() @ self._coarse(row[: len(hidden)]) for row in solver.system.transfer]
+        mixes = hidden.T.to(torch.complex64)
+        transfer = [mixes @ self._coarse(row[: len(hidden)]) for row in solver.system.transfer]
         response = self._whitened(torch.stack(transfer, dim=1))
         down, across = torch.fft.fftfreq(grid[0])[:, None], torch.fft.rfftfreq(grid[1])
         # The maps' pixels are half a pixel off, and a half-spectrum stands for its mirror image too.
@@ -42,7 +42,7 @@ class MaterialFit:
         count = self._coarse((1.0 + (across > 0)).expand(len(down), -1)).to(device)
         self.taper = torch.outer(*(axis.taper for axis in self.axes))
         # More pixels share more of the same mistakes, so evidence past a training patch's counts for less.
-        count *= WEIGHT * min(TRAINED_PIXELS / float(self.taper.square().sum()), 1) ** 0.5
+        count *= min(TRAINED_PIXELS / float(self.taper.square().sum()), 1) ** 0.5
         self.pulling = response.conj() * count
         overlap = torch.einsum("kcf,lcf->fkl", self.pulling, response).flatten(1)
         self.overlap = torch.stack([overlap.real, -overlap.imag], dim=1).flatten(0, 1)
@@ -54,7 +54,7 @@ class MaterialFit:
         ]
 
     def hues(self, maps: Tensor, brightness: Tensor, residual: Tensor, tick: Callable[[], object]) -> Tensor:
-        """Return the `(rows, columns, components)` change, for each unit of brightness, that fits the residual.
+        """Return the `(rows, columns, components)` change for each unit of brightness that fits best.
 
         `maps` are `(rows, columns, materials)` and `brightness` has one channel. They are at half size.
         """

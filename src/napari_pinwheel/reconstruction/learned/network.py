@@ -64,9 +64,9 @@ class Stage(nn.Module):
         """Inputs, outputs and features are `(tiles, rows, columns, channels)`."""
         fine = self.entry[0](inputs[0])
         for layer, values in zip(list(self.entry)[1:], inputs[1:], strict=True):
-            fine = fine + layer(values)
+            fine += layer(values)
         if handed is not None:
-            fine = fine.add(handed, alpha=0.5)
+            fine.add_(handed, alpha=0.5)
         fine = self.fine[0](fine.permute(0, 3, 1, 2), condition)
         middle = self.middle[0](self.down[0](fine), condition)
         coarse = self.coarse[1](self.coarse[0](self.down[1](middle), condition), condition)

@@ -122,7 +122,6 @@ class Unrolled:
         self.tick()
         blocks, brightness = self._blocks, self._brightness()
         by_component = torch.eye(COMPONENTS, device=blocks.device).repeat(1, 4)
-        by_pixel = torch.eye(4, device=blocks.device).repeat_interleave(COMPONENTS, dim=1)
         # Everything is measured against the brightness nearby, so dark and bright parts look alike.
         here = brightness.mean(dim=-1, keepdim=True) + 1.5 * (self._noise[..., :1] + self._noise[..., 1:2])
         around = functional.avg_pool2d(
@@ -143,16 +142,17 @@ class Unrolled:
             (detail, new_hue, others), self._features = self.network.stages[index](
                 inputs, self._features, self._condition
             )
+        del inputs
         self.tick()
         new_hue = _mixed(new_hue, 3 * CHANGE * self._blind)
         if hue is not None:
             new_hue = new_hue.addcmul(hue, 2 * others[..., 1:].sigmoid())
-        blocks = blocks.addcmul(detail, CHANGE * around).addcmul_(
-            brightness @ by_pixel, new_hue @ by_component
-        )
-        self._blocks = (
-            blocks if correction is None else blocks.addcmul_(correction, 0.3 + 0.5 * others[..., :1])
-        )
+        # Only training needs the old estimate kept.
+        blocks = (blocks.clone() if torch.is_grad_enabled() else blocks).addcmul_(detail, CHANGE * around)
+        blocks.unflatten(3, (4, -1)).addcmul_(brightness[..., None], new_hue[..., None, :])
+        if correction is not None:
+            blocks.addcmul_(correction, 0.3 + 0.5 * others[..., :1])
+        self._blocks = blocks
         return others
 
 
@@ -169,5 +169,5 @@ class _LinearMap(torch.autograd.Function):
         return function(values)
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:  # type: ignore[override]
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
         return ctx.adjoint(gradient.contiguous()), None, None

@@ -14,6 +14,7 @@ from napari.utils import Colormap
 
 from ..analysis.rendering import wavelength_colour
 from ..core import POOR_BAND_QUALITY
+from .gl_context import free_layers_safely
 
 BAND_AXIS = -3
 OVERLAY = "wavelength"
@@ -84,6 +85,7 @@ def label_wavelengths(viewer: Any) -> None:
     if viewer in _labelled_viewers:
         return
     _labelled_viewers.add(viewer)
+    free_layers_safely(viewer)
     viewer.canvas.overlays[OVERLAY] = TextOverlay(position="top_right")
     relabel = partial(_relabel, viewer)
 

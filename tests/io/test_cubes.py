@@ -336,3 +336,11 @@ def test_numbered_files_need_wavelengths_unless_laid_out_as_cave(tmp_path):
     cube = pw.read_cube(tmp_path / "cave")
     assert (cube.wavelengths[15], cube.data[15, 0, 0]) == (550, 16)
     assert asked_for(pw.read_cube, tmp_path / "frames") == "wavelengths"
+
+
+def test_a_miscounted_wavelength_list_is_named_as_the_cause(tmp_path):
+    (tmp_path / "a.img").write_bytes(bytes(12))
+    sizes = "samples = 2\nlines = 2\nbands = 3\ndata type = 1\n"
+    (tmp_path / "a.hdr").write_text(f"ENVI\n{sizes}wavelength = {{400,5, 500,5, 600,5}}\n")
+    with pytest.raises(pw.MissingInputError, match="6 entries for 3 bands"):
+        pw.read_cube(tmp_path / "a.hdr")

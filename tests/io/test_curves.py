@@ -144,6 +144,12 @@ def test_names_stay_with_their_curves(save, table):
     assert_is_the_curve(leaf)
 
 
+@pytest.mark.parametrize(("name", "channels"), [("NIR", 4), ("IR cut filter", 3), ("Diode (A/W)", 3)])
+def test_only_a_channel_is_a_fourth_channel(save, name, channels):
+    response = pw.read_response(save(f"nm,R,G,B,{name}\n" + rows("{nm},{v},0.2,0.3,0.9\n")))
+    assert len(response.data) == channels
+
+
 def test_spreads_under_merged_headings(save):
     table = ",leaf,,soil,\nWavelength,mean,sd,mean,sd\n" + rows("{nm},{v},0.01,1,0.02\n")
     assert [spectrum.std[0] for spectrum in pw.read_spectra(save(table))] == [0.01, 0.02]

@@ -19,7 +19,8 @@ COLOURS = {
     "green": r"g|gr|gb|green|gr(ü|ue)n|vert|verde",
     "blue": r"b|blue|blau|bleu|azul|blu",
 }
-FOURTH_CHANNEL = re.compile(r"(?i)(?<![a-z])(n?ir|w|white|clear)(?![a-z])")
+# Not "IR cut filter" or "A/W".
+FOURTH_CHANNEL = re.compile(r"(?i)^(?!.*(cut|filter|block|[a-z]/w)).*(?<![a-z])(n?ir|w|white|clear)(?![a-z])")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".xlsx")
 # A channel that ends below this share of its peak has died away.
 FADED = 0.05

@@ -42,7 +42,7 @@ class Contents:
     def build(self, kind: type[Kind]) -> Kind:
         if self.wavelengths is None:
             problem = f"It has {self.data.shape[-3]} bands but no wavelengths."
-            causes = [note for note in self.details["notes"] if "wavelength" in note]
+            causes: list[str] = [note for note in self.details["notes"] if "wavelength" in note]
             raise MissingInputError(" ".join([problem, *causes, "Pass wavelengths=, in nm."]), "wavelengths")
         if kind is PSFStack:
             require_loadable(byte_size(self.data))

@@ -116,6 +116,6 @@ class System:
         return signal
 
 
-# Two, so that a quick look at a region does not evict the full frame's.
+# Two, so that a quick look or the filling of gaps does not evict the full frame's.
 cached_system = lru_cache(maxsize=2)(System)
 cached_window_system = lru_cache(maxsize=2)(System)

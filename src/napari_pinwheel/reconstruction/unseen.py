@@ -75,28 +75,29 @@ def fill_unseen(
     return padded
 
 
-def fill_holes(
-    images: Tensor,
-    holes: Tensor,
-    floors: Tensor,
-    grid: tuple[int, int],
-    precision: Inverse,
-    tick: Callable[[], object],
-) -> Tensor:
-    """Return the images with the most probable values in the `holes`, none of them below `floors`."""
-    rows, columns = images.shape[-2:]
-    padded = blend_edges(images, grid)
-    seen_part = padded[:, :rows, :columns]
-    whole = [range(size) for size in grid]
-    ((exact, rough_inverse),) = _window_filters(precision, grid, [whole], [range(HOLE_SIZE)] * 2)
-    free = torch.ones_like(padded)
-    for _ in range(HOLE_SWEEPS):
-        free[:, :rows, :columns] = holes
-        padded += _descend(-exact(padded), free, exact, rough_inverse, tick, HOLE_ROUNDS)
-        # A pixel that sinks below its floor stays there for the next sweep.
-        holes = holes & (seen_part > floors)
-        seen_part.clamp_(min=floors)
-    return seen_part
+class HoleFiller:
+    """Fills holes inside images that fit one grid."""
+
+    def __init__(self, grid: tuple[int, int], precision: Inverse) -> None:
+        self.grid = grid
+        whole = [range(size) for size in grid]
+        ((self.exact, self.rough_inverse),) = _window_filters(
+            precision, grid, [whole], [range(HOLE_SIZE)] * 2
+        )
+
+    def fill(self, images: Tensor, holes: Tensor, floors: Tensor, tick: Callable[[], object]) -> Tensor:
+        """Return the images with the most probable values in the `holes`, none of them below `floors`."""
+        rows, columns = images.shape[-2:]
+        padded = blend_edges(images, self.grid)
+        seen_part = padded[:, :rows, :columns]
+        free = torch.ones_like(padded)
+        for _ in range(HOLE_SWEEPS):
+            free[:, :rows, :columns] = holes
+            padded += _descend(-self.exact(padded), free, self.exact, self.rough_inverse, tick, HOLE_ROUNDS)
+            # A pixel that sinks below its floor stays there for the next sweep.
+            holes = holes & (seen_part > floors)
+            seen_part.clamp_(min=floors)
+        return seen_part
 
 
 class _Filter(NamedTuple):

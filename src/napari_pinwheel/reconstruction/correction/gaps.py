@@ -10,11 +10,11 @@ import torch
 from ..frame import Frame
 from ..inputs import CLIPPED
 from ..linear import LinearSolver
-from ..tiling import Window
-from ..unseen import fill_holes
+from ..tiling import Window, window_shape
+from ..unseen import HoleFiller
 
-CORE = 384
-MARGIN = 48
+CORE = 224
+MARGIN = 32
 
 
 @torch.no_grad()
@@ -30,17 +30,20 @@ def fill_gaps(frame: Frame, device: torch.device, tick: Callable[[], object], wi
         ]
         for size, span in zip(frame.shape, within, strict=True)
     )
-    solver = None
-    for (core_rows, rows), (core_columns, columns) in itertools.product(down, across):
-        if not frame.gaps[:, core_rows, core_columns].any():
-            continue
+    windows = [
+        pair for pair in itertools.product(down, across) if frame.gaps[:, pair[0][0], pair[1][0]].any()
+    ]
+    if not windows:
+        return
+    solver = LinearSolver.for_tiles(frame, window_shape((down[0][1], across[0][1])), device)
+    filler = HoleFiller(solver.grid, solver.precision)
+    for (core_rows, rows), (core_columns, columns) in windows:
         images, gaps = frame.images[:, rows, columns], frame.gaps[:, rows, columns]
-        solver = solver or LinearSolver.for_tiles(frame, images.shape[1:], device)
         centred = torch.from_numpy(images).to(device) - solver.mean_image
         kinds = torch.from_numpy(gaps).to(device)
         # A clipped pixel was at least as bright as it reads.
         floors = torch.where(kinds == CLIPPED, centred, -torch.inf)
-        filled = fill_holes(centred, kinds > 0, floors, solver.grid, solver.precision, tick)
+        filled = filler.fill(centred, kinds > 0, floors, tick)
         filled = (filled + solver.mean_image).cpu()
         top, left = core_rows.start - rows.start, core_columns.start - columns.start
         core = frame.images[:, core_rows, core_columns]

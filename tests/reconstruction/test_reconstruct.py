@@ -153,6 +153,14 @@ def test_encodings_alpha_and_files_give_the_same_cube(sample, images, tmp_path):
         np.testing.assert_array_equal(pw.reconstruct(sample.camera, same, method="linear").data, cube.data)
 
 
+def test_wide_integers_say_what_counts_as_one(sample, images):
+    counts = (4000 * images["blurred"]).astype(np.int32)
+    cube = pw.reconstruct(sample.camera, counts, method="linear")
+    assert any("int32" in note and "2.15e+09" in note for note in cube.notes)
+    scaled = pw.reconstruct(sample.camera, counts, bits=12, method="linear")
+    np.testing.assert_allclose(cube.data * 2**31 / 4095, scaled.data, atol=1e-3)
+
+
 def test_the_cube_records_how_it_was_made(sample, images):
     made = pw.reconstruct(
         sample.camera, images["blurred"] + np.random.default_rng(0).normal(0, 0.02, (160, 200, 3))

@@ -119,6 +119,8 @@ def read_frame(
             np.iinfo(pixels.dtype).max if pixels.dtype.kind in "ui" else 1,
         )
         clipped = _clipped(pixels)
+        if full_scale > 2**16:
+            notes.append(f"{label} holds {pixels.dtype}, so {full_scale:.3g} counts as 1 unless bits is set.")
     else:
         full_scale = _full_scale(pixels, bits, label)
         values, clipped = np.divide(pixels, full_scale, dtype=np.float32), pixels >= full_scale

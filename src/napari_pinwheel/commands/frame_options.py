@@ -33,7 +33,14 @@ Device = Annotated[str | None, _option("Method", "cpu, cuda or mps. A GPU if the
 Region = Annotated[
     str | None, _option("Method", "Only these rows and columns of the cube, as TOP:BOTTOM,LEFT:RIGHT.")
 ]
-Encoding = Annotated[str, _option("Captures", f"{', '.join(ENCODINGS)}. auto takes 8 bits as sRGB.")]
+Encoding = Annotated[
+    str,
+    typer.Option(
+        help=f"{', '.join(ENCODINGS)}. auto takes 8 bits as sRGB.",
+        rich_help_panel="Captures",
+        callback=lambda text: text.lower(),
+    ),
+]
 Bayer = Annotated[str | None, _option("Captures", "A mosaic's pattern: RGGB, BGGR, GRBG or GBRG.")]
 Bits = Annotated[int | None, _option("Captures", "The sensor's bit depth, where the file is deeper.")]
 Binning = Annotated[int, _option("Captures", "Bin the images and the PSFs by this factor.")]

@@ -21,7 +21,9 @@ def simulate(
     ] = None,
     read_noise: Annotated[float, typer.Option(help="Its standard deviation, where 1 is full scale.")] = 0.002,
     full_well: Annotated[float | None, typer.Option(help="Electrons at full scale, for shot noise.")] = None,
-    encoding: Annotated[str, typer.Option(help="linear, or srgb for 8-bit images.")] = "linear",
+    encoding: Annotated[
+        str, typer.Option(help="linear, or srgb for 8-bit images.", callback=lambda text: text.lower())
+    ] = "linear",
     seed: Annotated[int, typer.Option(help="The same seed gives the same noise.")] = 0,
     force: ForceOption = False,
 ) -> None:

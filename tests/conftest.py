@@ -3,6 +3,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from napari_pinwheel.sample import load_sample
+
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
@@ -14,3 +16,8 @@ def shared():
     if not folder.is_dir():
         pytest.skip("third-party data is absent")
     return folder
+
+
+@pytest.fixture(scope="session")
+def sample():
+    return load_sample()

@@ -10,15 +10,9 @@ import pytest
 
 import napari_pinwheel as pw
 from napari_pinwheel.cli import main
-from napari_pinwheel.sample import load_sample
 
 CAMERA = ["--psf", "psf.ome.tif", "--response", "nikon 5100"]
 LINEAR = [*CAMERA, "--method", "linear"]
-
-
-@pytest.fixture(scope="module")
-def sample():
-    return load_sample()
 
 
 @pytest.fixture(scope="module")

@@ -11,15 +11,10 @@ from napari_pinwheel.plugin.samples import open_demo
 from napari_pinwheel.plugin.widgets.common import hand_over_psf, open_widget
 from napari_pinwheel.plugin.widgets.reconstruct import ReconstructWidget
 from napari_pinwheel.plugin.widgets.simulate import SimulateWidget
-from napari_pinwheel.sample import load_sample, sample_folder
+from napari_pinwheel.sample import sample_folder
 
 RESPONSE = sample_folder() / "response.csv"
 CROP = np.s_[160:240, 20:116]
-
-
-@pytest.fixture(scope="module")
-def sample():
-    return load_sample()
 
 
 @pytest.fixture(scope="module")

@@ -8,14 +8,8 @@ from hypothesis import strategies as st
 import napari_pinwheel as pw
 from napari_pinwheel.reconstruction import streaming, tiling
 from napari_pinwheel.reconstruction.unseen import padded_grid
-from napari_pinwheel.sample import load_sample
 
 REGION = np.s_[131:190, 205:290]
-
-
-@pytest.fixture(scope="module")
-def sample():
-    return load_sample()
 
 
 @pytest.fixture(scope="module")

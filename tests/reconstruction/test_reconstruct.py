@@ -11,16 +11,10 @@ from scipy.signal import fftconvolve
 
 import napari_pinwheel as pw
 from napari_pinwheel.core import as_fraction, encode_srgb
-from napari_pinwheel.sample import load_sample
 
 METHODS = pytest.mark.parametrize("method", ["linear", "learned"])
 MODES = pytest.mark.parametrize("views", [["blurred"], ["blurred", "clear"], ["clear"]], ids="+".join)
 CROP = np.s_[100:260, 120:320]
-
-
-@pytest.fixture(scope="module")
-def sample():
-    return load_sample()
 
 
 @pytest.fixture(scope="module")

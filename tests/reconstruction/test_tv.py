@@ -6,12 +6,6 @@ import napari_pinwheel as pw
 from napari_pinwheel.reconstruction import tv
 from napari_pinwheel.reconstruction.frame import measure_frame
 from napari_pinwheel.reconstruction.inputs import load_inputs
-from napari_pinwheel.sample import load_sample
-
-
-@pytest.fixture(scope="module")
-def sample():
-    return load_sample()
 
 
 def test_with_one_band_and_no_blur_it_is_chambolles_denoiser(monkeypatch):

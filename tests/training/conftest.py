@@ -4,13 +4,7 @@ import numpy as np
 import pytest
 
 import napari_pinwheel as pw
-from napari_pinwheel.sample import load_sample
 from napari_pinwheel.training.recipes import RECIPES
-
-
-@pytest.fixture(scope="package")
-def sample():
-    return load_sample()
 
 
 @pytest.fixture(scope="package")

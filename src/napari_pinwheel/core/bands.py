@@ -102,3 +102,10 @@ def resampling_matrix(source: np.ndarray, target: np.ndarray, widths: np.ndarray
         matrix[band, :-1] += lengths * (1 - shares)
         matrix[band, 1:] += lengths * shares
     return matrix
+
+
+def hold_ends(matrix: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Give the bands that a resampling matrix leaves out the nearest end's value, in place. Return which."""
+    outside = ~matrix.any(axis=1)
+    matrix[outside, np.where(target[outside] < source[0], 0, -1)] = 1
+    return np.asarray(outside)

@@ -41,12 +41,14 @@ def solve_frame(
     solver = choice.make(frame, (rows, columns), device)
 
     def solved() -> Iterator[Tensor]:
-        for tile, window, work in zip(
-            tiles, windows, _cut(frame, windows, device, stage(report, SET_UP_SHARE, 1)), strict=True
-        ):
+        solving = stage(report, SET_UP_SHARE, 1)
+        for done, (tile, window) in enumerate(zip(tiles, windows, strict=True)):
+            progress = stage(solving, done / len(tiles), (done + 1) / len(tiles))
+            progress(0)
+            images = torch.from_numpy(frame.images[:, *window]).to(device)
             if isinstance(solver, LearnedSolver):
                 solver.setting.materials.place((window[0].start, window[1].start))
-            components, residual = (part[:, :rows, :columns].cpu() for part in solver.solve(*work))
+            components, residual = (part[:, :rows, :columns].cpu() for part in solver.solve(images, progress))
             squares[:] += residual.square().numpy() @ tile.column_weights @ tile.row_weights
             yield components
 
@@ -61,15 +63,6 @@ def solve_frame(
 
 def _moved(span: slice, offset: int) -> slice:
     return slice(span.start + offset, span.stop + offset)
-
-
-def _cut(
-    frame: Frame, windows: Sequence[Window], device: torch.device, report: Progress
-) -> Iterator[tuple[Tensor, Progress]]:
-    for done, window in enumerate(windows):
-        progress = stage(report, done / len(windows), (done + 1) / len(windows))
-        progress(0)
-        yield torch.from_numpy(frame.images[:, *window]).to(device), progress
 
 
 def _blended(tiles: Sequence[Tile], solved: Iterator[Tensor]) -> Iterator[tuple[int, Tensor]]:

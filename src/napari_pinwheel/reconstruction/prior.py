@@ -8,6 +8,7 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from ..core import resampling_matrix
+from ..core.bands import hold_ends
 
 PRIOR_PATH = Path(__file__).parent / "weights" / "prior.safetensors"
 FITTED_NM = np.arange(400.0, 701.0, 10.0)
@@ -61,8 +62,7 @@ def prior_on(wavelengths: np.ndarray) -> Prior:
     """Return the prior for any band grid. Bands outside 400 to 700 nm add components."""
     fitted = fitted_prior()
     matrix = resampling_matrix(FITTED_NM, wavelengths)
-    outside = ~matrix.any(axis=1)
-    matrix[outside, np.where(wavelengths[outside] < FITTED_NM[0], 0, -1)] = 1
+    outside = hold_ends(matrix, FITTED_NM, wavelengths)
     wander = _wander_basis((wavelengths - wavelengths.clip(FITTED_NM[0], FITTED_NM[-1])) * outside)
 
     def extended(covariance: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..core import Cube, MissingInputError, PinwheelError, as_fraction, resampling_matrix
-from ..core.bands import describe
+from ..core.bands import describe, hold_ends
 from ..io import atomic_path, read_cube
 
 THUMBNAIL = 24
@@ -82,8 +82,7 @@ def load_scene(
             "Take it out of the folder."
         )
     matrix = resampling_matrix(cube.wavelengths, wavelengths).astype(np.float32)
-    outside = ~matrix.any(axis=1)
-    matrix[outside, np.where(wavelengths[outside] < first, 0, -1)] = 1
+    hold_ends(matrix, cube.wavelengths, wavelengths)
     scene = np.zeros((len(wavelengths), *cube.shape[1:]), np.float32)
     for band in np.flatnonzero(matrix.any(axis=0)):
         stored = np.asarray(cube.data[band])

@@ -53,20 +53,15 @@ class Haze:
             torch.tensordot(torch.from_numpy(np.linalg.inv(colours)).float(), self.small, 1)
         )
         for spectrum, strength in zip(spectra, strengths.clip(min=0), strict=True):
-            spectrum *= self._hazing(strength / (1 + strength))
+            spectrum *= self._hazing(strength)
         subtract_coarse(
             image, torch.tensordot(torch.from_numpy(colours).float(), self._planes(spectra), 1), self.factor
         )
         image *= np.float32((flat * (1 + by_band)).sum(axis=1).max())
 
-    def _halo(self, share: float) -> Tensor:
-        return torch.tensordot(
-            torch.from_numpy(self.tail.ring_shares(share / (1 - share))).float(), self.rings, 1
-        )
-
-    def _hazing(self, share: float) -> Tensor:
-        """Return the filter from the hazy image to its haze."""
-        halo = self._halo(share)
+    def _hazing(self, excess: float) -> Tensor:
+        """Return the filter from the hazy image to its haze, which is `excess` times the window's light."""
+        halo = torch.tensordot(torch.from_numpy(self.tail.ring_shares(excess)).float(), self.rings, 1)
         whole = self.core + halo
         return halo * whole.conj() / (whole.abs().square() + 1e-3)
 

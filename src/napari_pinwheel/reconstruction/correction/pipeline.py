@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from torch import Tensor
 
 from ...camera import Camera
 from ...core import PinwheelError, require_choice
@@ -47,25 +48,33 @@ def correct(
     inputs = replace(
         inputs, images=dict(inputs.images), gaps=dict(inputs.gaps), noise=measured, corrections={}
     )
-    paired = len(inputs.images) == 2 and all(image.any() for image in inputs.images.values())
+    black = [view for view, image in inputs.images.items() if not image.any()]
+    paired = len(inputs.images) == 2 and not black
     # One image cannot tell haze from a softly lit scene, so only a measured halo is taken out unasked.
     measured_halo = camera.psf.halo is not None and not camera.psf.provenance.get("simulated")
     if "blurred" in inputs.images and (haze == "stack" or (haze == "auto" and measured_halo and not paired)):
         _remove_halo(camera, inputs)
-    if paired and align:
-        camera = _register(camera, inputs, tick)
+    if not paired:
+        _require_same_size(inputs)
+        if len(inputs.images) == 2 and len(black) == 1:
+            raise PinwheelError(f"The {black[0]} image is black and the other is not. Leave it out.")
+        return camera, inputs
+    kernels = blurring_kernels(camera, camera.clear_response)
+    if align:
+        camera = _register(camera, inputs, kernels, tick)
+    _require_same_size(inputs)
+    if align or haze == "auto":
+        _match_levels(camera, inputs, kernels, exposure=align, haze=haze == "auto")
+    return camera, inputs
+
+
+def _require_same_size(inputs: Inputs) -> None:
     if len({image.shape for image in inputs.images.values()}) > 1:
         blurred, clear = ("{} x {}".format(*image.shape[1:]) for image in inputs.images.values())
         raise PinwheelError(
             f"The blurred image is {blurred} but the clear image is {clear}. "
             "Unless they are aligned, they must be the same size."
         )
-    if len(inputs.images) == 2 and not paired and any(image.any() for image in inputs.images.values()):
-        black = next(view for view, image in inputs.images.items() if not image.any())
-        raise PinwheelError(f"The {black} image is black and the other is not. Leave it out.")
-    if paired and (align or haze == "auto"):
-        _match_levels(camera, inputs, exposure=align, haze=haze == "auto")
-    return camera, inputs
 
 
 def _remove_halo(camera: Camera, inputs: Inputs) -> None:
@@ -76,14 +85,13 @@ def _remove_halo(camera: Camera, inputs: Inputs) -> None:
         _note_haze(inputs, share)
 
 
-def _register(camera: Camera, inputs: Inputs, tick: Callable[[], object]) -> Camera:
+def _register(camera: Camera, inputs: Inputs, kernels: Tensor, tick: Callable[[], object]) -> Camera:
     blurred, clear = inputs.images.values()
     masks = {view: gaps.max(axis=0, keepdims=True) for view, gaps in inputs.gaps.items()}
     first, second = (
         View(image, masks.get(view), max(float(image.max()), -float(image.min())))
         for view, image in inputs.images.items()
     )
-    kernels = blurring_kernels(camera, camera.clear_response)
     noise = inputs.noise["blurred"].mean.mean() / first.peak**2
     noise += float(kernels.square().sum()) / len(kernels) * inputs.noise["clear"].mean.mean() / second.peak**2
     homography = Registration((first, second), kernels, max(noise, NOISE_FLOOR**2), tick).find()
@@ -109,10 +117,10 @@ def _register(camera: Camera, inputs: Inputs, tick: Callable[[], object]) -> Cam
     return camera.with_clear_pixel(round(1 / zoom, 1)) if 1 / zoom > MAX_SHARP_PIXEL else camera
 
 
-def _match_levels(camera: Camera, inputs: Inputs, exposure: bool, haze: bool) -> None:
+def _match_levels(camera: Camera, inputs: Inputs, kernels: Tensor, exposure: bool, haze: bool) -> None:
     blurred, clear = inputs.images.values()
     gaps = np.any([plane.any(axis=0) for plane in inputs.gaps.values()], axis=0) if inputs.gaps else None
-    levels = match_levels(camera, blurred, clear, blurring_kernels(camera, camera.clear_response), gaps, haze)
+    levels = match_levels(camera, blurred, clear, kernels, gaps, haze)
     if levels.haze is not None:
         inputs.images["blurred"] = blurred = blurred.copy()
         subtract_coarse(blurred, levels.haze, haze_binning(camera.psf_shape))

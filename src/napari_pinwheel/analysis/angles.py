@@ -1,5 +1,10 @@
 """Where in a cube a spectrum is found."""
 
+from functools import reduce
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
 import numpy as np
 
 from ..core import Cube, PinwheelError, Spectrum
@@ -8,7 +13,7 @@ from ..core.progress import Progress
 from .comparison import on_bands
 from .regions import ROI
 from .statistics import roi_spectrum
-from .values import angle_from_products, blocks, read_values
+from .values import angle_from_products, as_values, blocks
 
 
 def angle_map(cube: Cube, target: Spectrum | ROI, *, progress: Progress | None = None) -> np.ndarray:
@@ -25,19 +30,24 @@ def angle_map(cube: Cube, target: Spectrum | ROI, *, progress: Progress | None =
             f"{target.name or 'The target'} has no signal in two of the cube's bands "
             f"({describe(cube.wavelengths)}). Choose another target."
         )
-    sums = np.zeros((4, *cube.shape[1:]))
-    for bands, rows in blocks(cube, progress=progress):
-        if usable[bands].any():
-            values = read_values(cube, (bands, rows))
-            values[~usable[bands]] = 0
-            weights = np.array([wanted[bands] ** 2, usable[bands]])
-            if np.isnan(values.sum()):
-                missing = np.isnan(values)
-                values[missing] = 0
-                sums[2:, rows] += np.tensordot(weights, ~missing, 1)
-            else:
-                sums[2:, rows] += weights.sum(axis=1)[:, None, None]
-            sums[0, rows] += np.tensordot(wanted[bands], values, 1)
-            sums[1, rows] += np.einsum("brc,brc->rc", values, values)
-    dots, squares, wanted_squares, counts = sums
-    return np.where(counts > 1, angle_from_products(dots, squares, wanted_squares), np.nan).astype(np.float32)
+    angles = np.empty(cube.shape[1:], np.float32)
+    for rows, pieces in groupby(blocks(cube, progress=progress), itemgetter(1)):
+        parts = (_sums(cube, (bands, rows), wanted[bands], usable[bands]) for bands, _ in pieces)
+        dots, squares, wanted_squares, counts = reduce(lambda *pair: tuple(map(np.add, *pair)), parts)
+        found = np.where(counts > 1, angle_from_products(dots, squares, wanted_squares), np.nan)
+        angles[rows] = found.reshape(-1, cube.shape[2])
+    return angles
+
+
+def _sums(cube: Cube, index: tuple[slice, slice], wanted: np.ndarray, usable: np.ndarray) -> tuple[Any, ...]:
+    """Return each pixel's product with the target, both their squares, and its count of bands with data."""
+    stored = np.asarray(cube.data[index]).reshape(len(wanted), -1)
+    if not usable.all():
+        stored, wanted = stored[usable], wanted[usable]
+    values = stored.astype(np.float64) if cube.no_data is None else as_values(cube, stored)
+    squares = np.einsum("bp,bp->p", values, values)
+    if np.isfinite(squares.sum()):
+        return wanted @ values, squares, wanted @ wanted, len(wanted)
+    known = np.isfinite(values)
+    values[~known] = 0
+    return wanted @ values, np.einsum("bp,bp->p", values, values), wanted**2 @ known, known.sum(axis=0)

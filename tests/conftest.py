@@ -1,3 +1,5 @@
+import threading
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -21,3 +23,21 @@ def shared():
 @pytest.fixture(scope="session")
 def sample():
     return load_sample()
+
+
+@pytest.fixture
+def held():
+    """Keeps a job's thread busy, so that what starts meanwhile is still running when the block ends."""
+
+    @contextmanager
+    def hold(job):
+        entered, gate = threading.Event(), threading.Event()
+        job.start(lambda _: (entered.set(), gate.wait(30)), print, quiet=True)
+        assert entered.wait(30)
+        job.cancel()
+        try:
+            yield
+        finally:
+            gate.set()
+
+    return hold

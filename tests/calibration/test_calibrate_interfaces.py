@@ -1,5 +1,7 @@
 """The commands and widgets give what the functions give."""
 
+import shutil
+
 import numpy as np
 import pytest
 import tifffile
@@ -76,6 +78,23 @@ def test_calibrate_widget(qtbot, pinholes, calibrated, tmp_path, monkeypatch):
     assert pw.read_camera(tmp_path / "c.ome.tif") == repeated(widget) == calibrated
 
 
+def test_pressing_twice_and_deleting_the_frames_keeps_the_last_calibration(qtbot, held, pinholes, tmp_path):
+    qtbot.addWidget(widget := CalibrateWidget(ViewerModel()))
+    widget.folder.choose(shutil.copytree(pinholes, tmp_path / "frames"))
+    widget.lamp.choose(pinholes.parent / "lamp.csv")
+    widget.bayer.choose("GRBG")
+    widget.run_button.click()
+    press(qtbot, widget, widget.run_button)
+    camera = widget.result
+    assert len(widget.viewer.layers) == 1
+    with held(widget.job):
+        widget.run_button.click()
+        shutil.rmtree(tmp_path / "frames")
+    qtbot.waitUntil(lambda: not widget.job.running, timeout=60_000)
+    assert widget.message.is_error and "frames" in widget.message.text()
+    assert widget.result is camera and widget.save_button.isEnabled()
+
+
 def test_a_calibration_goes_on_to_reconstruct_with_its_own_response(make_napari_viewer, qtbot, pinholes):
     viewer = make_napari_viewer()
     PluginManager.instance().discover()
@@ -90,7 +109,7 @@ def test_a_calibration_goes_on_to_reconstruct_with_its_own_response(make_napari_
     assert reconstruct.camera.loader()().value == widget.result
 
 
-def test_refine_widget(qtbot, chart):
+def test_refine_widget(qtbot, chart, held):
     qtbot.addWidget(widget := RefineWidget(ViewerModel()))
     layer = widget.viewer.add_image(chart.capture, rgb=True, name="chart", scale=(2, 2), translate=(5, 9))
     widget.camera.psf.choose(chart.folder / "camera.ome.tif")
@@ -102,6 +121,14 @@ def test_refine_widget(qtbot, chart):
     assert "24 of 24 patches" in press(qtbot, widget, widget.run_button)
     expected = pw.refine_response(chart.camera, chart.capture, chart.light, corners=chart.corners)
     assert widget.result == repeated(widget) == expected
+
+    first = widget.result
+    with held(widget.job):
+        widget.run_button.click()
+        widget.run_button.click()
+        widget.viewer.layers.clear()
+    qtbot.waitUntil(lambda: not widget.job.running, timeout=60_000)
+    assert widget.result is not first and widget.result == expected
 
 
 def test_a_raw_file_opens_as_a_linear_layer_that_still_knows_its_clipping(tmp_path, write_dng):

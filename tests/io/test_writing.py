@@ -125,7 +125,7 @@ def test_a_record_does_not_outlive_another_programs_band_subset(tmp_path, cube):
     assert part.poorly_measured.tolist() == [False, True]
 
 
-@pytest.mark.parametrize("suffix", [*SUFFIXES, ".png", ".tif", ".jpg", ".csv"])
+@pytest.mark.parametrize("suffix", [*SUFFIXES, ".png", ".tif", ".jpg", ".csv", ".pdf", ".svg"])
 def test_a_full_disk_leaves_the_old_file_whole(tmp_path, suffix):
     resource = pytest.importorskip("resource")
     path = tmp_path / "à Zürich" / f"été 波 [1]{suffix}"
@@ -136,6 +136,8 @@ def test_a_full_disk_leaves_the_old_file_whole(tmp_path, suffix):
             pw.write_cube(path, pw.Cube(values, [400, 500, 600]))
         elif suffix == ".csv":
             pw.write_spectra(path, pw.Spectrum(values.ravel(), 400 + np.arange(values.size)))
+        elif suffix in (".pdf", ".svg"):
+            pw.write_figure(path, [pw.Spectrum(values[0, 0], 400 + np.arange(side))])
         else:
             pw.write_image(path, values.T)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from napari.components import ViewerModel
 from npe2 import PluginManager
-from qtpy.QtCore import Qt
+from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QFileDialog, QMessageBox
 
 import napari_pinwheel as pw
@@ -36,6 +36,21 @@ def widget(qtbot, tmp_path):
     widget = opened(qtbot, ViewerModel(), tmp_path)
     qtbot.addWidget(widget)
     return widget
+
+
+def test_preview_layers_may_be_deleted_at_any_moment(qtbot, widget):
+    layers, names = widget.viewer.layers, sorted(layer.name for layer in widget.viewer.layers)
+    layers.clear()
+    deleting = layers.events.inserted.connect(lambda _: QTimer.singleShot(0, layers.clear))
+    widget.parameters.fields["wings"].box.setValue(4)
+    settle(qtbot, widget)
+    assert not widget.message.is_error and not layers
+    assert widget.design == SMALL.replace(wings=4)
+    layers.events.inserted.disconnect(deleting)
+    widget.parameters.fields["wings"].box.setValue(2)
+    settle(qtbot, widget)
+    assert sorted(layer.name for layer in layers) == names
+    assert widget.design == SMALL.replace(wings=2)
 
 
 def test_edits_update_the_same_layers_and_only_the_last_counts(qtbot, widget):

@@ -3,7 +3,6 @@
 import gc
 import threading
 import weakref
-from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -12,6 +11,7 @@ from napari.components import ViewerModel
 from qtpy.QtWidgets import QFileDialog
 
 import napari_pinwheel as pw
+from napari_pinwheel.plugin.libraries import load
 from napari_pinwheel.plugin.widgets.calibrate import RefineWidget
 from napari_pinwheel.plugin.widgets.common import Panel
 from napari_pinwheel.plugin.widgets.load_psf import LoadPSFWidget
@@ -32,19 +32,6 @@ def viewer():
     for name in ("truth", "cube"):
         pw.show(pw.Cube(random.random((len(NM), 16, 16)), NM, name=name), viewer)
     return viewer
-
-
-@contextmanager
-def held(job):
-    """Keep the job's thread busy, so that what starts meanwhile is still running when the block ends."""
-    entered, gate = threading.Event(), threading.Event()
-    job.start(lambda _: (entered.set(), gate.wait(30)), print, quiet=True)
-    assert entered.wait(30)
-    job.cancel()
-    try:
-        yield
-    finally:
-        gate.set()
 
 
 def finish(qtbot, job):
@@ -89,7 +76,7 @@ def tool(name, picker, choice):
         (tool("compare", "truth", "truth"), 1),
     ],
 )
-def test_pressing_twice_and_deleting_every_input_gives_one_result(viewer, qtbot, make, added):
+def test_pressing_twice_and_deleting_every_input_gives_one_result(viewer, qtbot, held, make, added):
     widget, panel, button = make(viewer)
     qtbot.addWidget(widget)
     with held(panel.job):
@@ -128,7 +115,25 @@ def test_closing_stops_the_work_but_not_a_save(make_napari_viewer, qtbot, tmp_pa
     assert not results
 
 
-def test_an_edit_does_not_replace_a_save(viewer, qtbot, tmp_path, monkeypatch):
+def test_cancel_is_heard_between_two_libraries(qtbot):
+    qtbot.addWidget(panel := Panel(ViewerModel()))
+    started, gate, loaded = threading.Event(), threading.Event(), []
+
+    def slow():
+        started.set()
+        gate.wait(30)
+        loaded.append("first")
+
+    panel.job.start(lambda progress: load(progress, slow, lambda: loaded.append("second")), print)
+    assert started.wait(30)
+    panel.job.cancel_button.click()
+    gate.set()
+    panel.job.start(lambda _: None, print)
+    finish(qtbot, panel.job)
+    assert loaded == ["first"]
+
+
+def test_an_edit_does_not_replace_a_save(viewer, qtbot, held, tmp_path, monkeypatch):
     qtbot.addWidget(widget := LoadPSFWidget(viewer))
     widget.file.source.choose(viewer.layers["PSF"])
     finish(qtbot, widget.job)
@@ -141,7 +146,7 @@ def test_an_edit_does_not_replace_a_save(viewer, qtbot, tmp_path, monkeypatch):
     assert widget.psf.data.shape[-1] == 1
 
 
-def test_a_save_does_not_replace_a_run(viewer, qtbot, tmp_path):
+def test_a_save_does_not_replace_a_run(viewer, qtbot, held, tmp_path):
     widget, _, button = simulate(viewer)
     qtbot.addWidget(widget)
     with held(widget.job):

@@ -1,5 +1,6 @@
 """Train, driven through its controls."""
 
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -59,6 +60,21 @@ def test_it_asks_for_wavelengths_draws_stops_and_resumes(widget, qtbot, tmp_path
     with qtbot.waitSignal(widget.job.failed, timeout=PATIENCE_MS):
         widget.run_button.click()
     assert "already exists" in widget.message.text()
+
+
+def test_pressing_twice_and_deleting_the_scenes_still_gives_weights(widget, qtbot, tmp_path):
+    widget.scene_wavelengths.setText("400 to 700 by 30")
+    widget.minutes.setValue(0.02)
+    endings = []
+    widget.job.failed.connect(endings.append)
+    widget.job.succeeded.connect(lambda: endings.append("saved"))
+    widget.run_button.click()
+    widget.run_button.click()
+    qtbot.waitUntil(lambda: widget.loss_curve.xData is not None, timeout=PATIENCE_MS)
+    shutil.rmtree(tmp_path / "scenes")
+    qtbot.waitUntil(lambda: not widget.job.running, timeout=PATIENCE_MS)
+    assert endings == ["saved"]
+    assert read_record(tmp_path / "mine.safetensors")["steps"] > 1
 
 
 def test_it_needs_somewhere_to_save(widget):

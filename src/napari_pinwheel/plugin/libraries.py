@@ -9,7 +9,7 @@ import gc
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
@@ -17,17 +17,32 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from ..core.colour_science import load_colour
+from ..core.progress import Progress
 
 _loading = threading.Lock()
 
 
+def load(progress: Progress, *loaders: Callable[[], None]) -> None:
+    """An import cannot be stopped, so Cancel gets its chance before and after each."""
+    for loader in loaders:
+        progress(0)
+        loader()
+    progress(0)
+
+
 @cache
-def load_torch(module: str = "torch") -> None:
-    """Import torch, or one of its modules."""
+def load_torch() -> None:
     with _no_collections():
         if sys.platform == "linux" and "torch" not in sys.modules:
             _open_torch_libraries()
-        import_module(module)
+        import_module("torch")
+
+
+@cache
+def load_optimisers() -> None:
+    """Load what torch imports for its first optimiser."""
+    with _no_collections():
+        import_module("torch._dynamo")
 
 
 @cache

@@ -14,7 +14,7 @@ from ...core import Cube
 from ...core.pixels import STORED_ENCODINGS
 from ...core.progress import Progress
 from ..layers import capture_data, placement
-from ..libraries import load_torch, prepare_first_layer
+from ..libraries import load, load_torch, prepare_first_layer
 from .common import CameraPicker, Picker, RunPanel, StackPicker
 from .common.run_panel import keywords
 
@@ -63,8 +63,7 @@ class SimulateWidget(RunPanel):
 
         def work(progress: Progress) -> tuple[Any, ...]:
             cube, camera = load_cube(), load_camera()
-            load_torch()
-            prepare_first_layer()
+            load(progress, load_torch, prepare_first_layer)
             capture = cameras.simulate(camera.value, cube.value, **options, progress=progress)
             call = f"pw.simulate({', '.join([camera.code, cube.code, *keywords(options)])})"
             notes = camera.value.notes

@@ -16,7 +16,7 @@ from ...core.pixels import STORED_ENCODINGS
 from ...core.progress import Progress
 from ...core.wavelength_text import parse_wavelengths
 from ...reconstruction.methods import DEFAULT_MINUTES, INPUTS, PAPER_METHODS, PRESETS, TRAINABLE
-from ..libraries import load_torch
+from ..libraries import load, load_optimisers, load_torch
 from .common import CameraPicker, PathEdit, Picker, RunPanel, ThemedPlot, WavelengthsEdit
 from .common.run_panel import keywords
 
@@ -118,7 +118,7 @@ class TrainWidget(RunPanel):
                     self._reported.emit(replace(status, curve=list(status.curve)))
 
             camera = load_camera()
-            load_torch("torch._dynamo")  # Every optimiser imports it.
+            load(progress, load_torch, load_optimisers)
             if bands:
                 options["scene_wavelengths"] = parse_wavelengths(bands).tolist()
             status = training.train(scenes, camera.value, **options, progress=report)

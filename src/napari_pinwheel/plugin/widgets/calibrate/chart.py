@@ -12,7 +12,7 @@ from ....analysis.layer_rois import rois_of_layer
 from ....camera import prepare_capture
 from ....core.progress import Progress
 from ...layers import could_be_capture, placement
-from ...libraries import load_colour_tables, load_torch
+from ...libraries import load, load_colour_tables, load_torch
 from ...rois.editing import CHART_PROMPT
 from ...rois.tracking import IGNORED
 from ...sources import load_image
@@ -59,8 +59,7 @@ class RefineWidget(CameraPanel):
 
         def work(progress: Progress) -> tuple[Any, ...]:
             camera = load_camera()
-            load_torch()
-            load_colour_tables()
+            load(progress, load_torch, load_colour_tables)
             photo = prepare_capture(image.value, **storage, camera=camera.value)
             refined = reconstruction.refine_response(camera.value, photo, **options, progress=progress)
             capture = f"pw.prepare_capture({', '.join([image.code, *keywords(storage), 'camera=camera'])})"

@@ -17,7 +17,7 @@ ROLE = "design_preview"
 
 
 class PreviewLayers:
-    """Its methods are steps for a job. They yield after adding a layer, which napari is slow at."""
+    """Its methods are steps for a job. They yield after adding or moving a layer, which napari is slow at."""
 
     def __init__(self, viewer: Any) -> None:
         self._viewer = viewer
@@ -37,8 +37,8 @@ class PreviewLayers:
         is_new = self._layer("psf") is None
         data, look, _ = layer_data(psf, name="Design PSF")
         yield from self._show("psf", data, look, (-SIDE * 1.5, SIDE + GAP), SIDE / data.shape[-1])
-        if is_new:
-            go_to_wavelength(self._viewer, self._layer("psf"), float(np.median(psf.wavelengths)))
+        if is_new and (layer := self._layer("psf")) is not None:
+            go_to_wavelength(self._viewer, layer, float(np.median(psf.wavelengths)))
 
     def _layer(self, role: str) -> Any:
         return next((layer for layer in self._viewer.layers if layer.metadata.get(ROLE) == role), None)
@@ -61,8 +61,12 @@ class PreviewLayers:
             yield
             return
         layer.data = data
-        if not np.allclose([layer.scale, layer.translate], [options["scale"], options["translate"]]):
+        if is_moved := not np.allclose(
+            [layer.scale, layer.translate], [options["scale"], options["translate"]]
+        ):
             layer.scale, layer.translate = options["scale"], options["translate"]
         layer.metadata = options["metadata"]
         if "contrast_limits" in options:
             layer.contrast_limits_range = layer.contrast_limits = options["contrast_limits"]
+        if is_moved:
+            yield

@@ -13,7 +13,7 @@ from ....core import Cube, PinwheelError
 from ....core.capture_names import BLURRED_WORD, CLEAR_WORD, scene_name
 from ....core.progress import Progress
 from ...layers import LINEAR_GAMMA, could_be_capture, show, show_picture
-from ...libraries import load_colour_tables, load_torch, prepare_first_layer
+from ...libraries import load, load_colour_tables, load_torch, prepare_first_layer
 from ...sources import Sourced, layer_code, load_image
 from ..common import ALL_FILES, CameraPicker, LayerPicker, Picker, RunPanel
 from ..common.run_panel import keywords
@@ -106,7 +106,7 @@ class ReconstructWidget(RunPanel):
             if sensor.value is not None:
                 code = f"{camera.code}.with_clear_response({sensor.code})"
                 camera = Sourced(camera.value.with_clear_response(sensor.value), code)
-            load_torch()
+            load(progress, load_torch)
             inputs = {view: image.value for view, image in images.items()}
             result = getattr(reconstruction, function)(camera.value, **inputs, **options, progress=progress)
             arguments = [camera.code, *(f"{view}={image.code}" for view, image in images.items())]

@@ -51,6 +51,14 @@ def rms(values, axis=None):
     return np.sqrt(np.mean(np.square(values), axis=axis))
 
 
+@pytest.mark.parametrize("blocks", [1, 500])
+def test_strips_change_nothing(camera, small, monkeypatch, blocks):
+    monkeypatch.setattr("napari_pinwheel.reconstruction.learned.solver.fast_at_bfloat16", lambda _: False)
+    at_once = pw.reconstruct(camera, small).data
+    monkeypatch.setattr("napari_pinwheel.reconstruction.learned.strips.STRIP_BLOCKS", blocks)
+    np.testing.assert_allclose(pw.reconstruct(camera, small).data, at_once, atol=2e-4)
+
+
 @given(st.integers(1, 6000), st.integers(1, 6000), st.integers(1, 130), st.integers(300, 1400))
 def test_tiles_are_equal_and_aligned_and_their_weights_sum_to_one(rows, columns, psf, side):
     tiles = tiling.plan_tiles((rows, columns), (psf, psf), side**2)

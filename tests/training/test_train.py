@@ -165,15 +165,6 @@ def test_existing_weights_are_kept(weights, scenes, camera):
     assert weights.read_bytes() == before
 
 
-def test_weights_of_the_first_format_give_the_same_cube():
-    folder = Path(__file__).parent / "format_1"
-    saved = np.load(folder / "case.npz")
-    camera = pw.Camera(pw.PSFStack(saved["psf"], [450, 550, 650]), pw.Response(np.eye(3), [450, 550, 650]))
-    for method in ("jeon", "xu"):
-        cube = pw.reconstruct(camera, saved["image"], weights=folder / f"{method}.safetensors")
-        np.testing.assert_allclose(cube.data, saved[method], atol=0.02 * saved[method].std() + 0.003)
-
-
 def test_two_processes_under_torchrun_learn_what_one_does(scenes, camera, tmp_path, monkeypatch, capsys):
     monkeypatch.undo()
     monkeypatch.setattr("napari_pinwheel.training.paper_task.VALIDATION_PATCHES", 1)

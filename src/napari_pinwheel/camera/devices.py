@@ -1,5 +1,9 @@
 """Where torch computes."""
 
+import math
+from collections.abc import Sequence
+
+import numpy as np
 import torch
 
 from ..core import PinwheelError
@@ -24,3 +28,11 @@ def fast_at_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
+
+
+def empty(shape: Sequence[int], like: torch.Tensor) -> torch.Tensor:
+    """As `like.new_empty`. NumPy asks Linux for huge pages, which are several times quicker to fill."""
+    if not like.is_cpu:
+        return like.new_empty(shape)
+    memory = np.empty(math.prod(shape) * like.element_size(), np.uint8)
+    return torch.from_numpy(memory).view(like.dtype).view(shape)

@@ -6,7 +6,7 @@ import torch
 from scipy.fft import next_fast_len
 
 from ..core import require_choice
-from .devices import choose_device
+from .devices import choose_device, empty
 from .model import VIEWS, Camera
 
 LARGE_PLANE = 2**16
@@ -33,6 +33,12 @@ def transfer_functions(kernels: torch.Tensor, grid: Sequence[int]) -> torch.Tens
     return down @ (kernels.to(complex_type) @ across.T)
 
 
+def plane_spectra(planes: torch.Tensor) -> Iterable[torch.Tensor]:
+    """Return each plane's half-spectrum. On a CPU, large ones are made only as they are needed."""
+    one_at_a_time = planes.is_cpu and planes[0].numel() >= 2 * LARGE_PLANE
+    return map(torch.fft.rfft2, planes) if one_at_a_time else torch.fft.rfft2(planes)
+
+
 def inverse_fft(spectra: torch.Tensor, grid: Sequence[int]) -> torch.Tensor:
     """Return the planes of `(count, rows, columns // 2 + 1)` half-spectra.
 
@@ -40,7 +46,7 @@ def inverse_fft(spectra: torch.Tensor, grid: Sequence[int]) -> torch.Tensor:
     """
     if not spectra.is_cpu or spectra[0].numel() < LARGE_PLANE:
         return torch.fft.irfft2(spectra, s=grid)
-    planes = spectra.real.new_empty((len(spectra), *grid))
+    planes = empty((len(spectra), *grid), spectra.real)
     for index, spectrum in enumerate(spectra):
         planes[index] = torch.fft.irfft2(spectrum, s=grid)
     return planes

@@ -1,7 +1,8 @@
 """From a method's name and weights to the solver of a frame's tiles."""
 
 from collections.abc import Callable
-from functools import partial
+from copy import deepcopy
+from functools import cache, partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -61,7 +62,14 @@ def choose(method: str | None, weights: PathLike | None, camera: Camera, inputs:
     if method in WITHOUT_WEIGHTS:
         return Choice(WITHOUT_WEIGHTS[method], {"method": method})
     require_no_training(method)
-    return _trained(method, SHIPPED_WEIGHTS, camera, inputs)
+    network, record = _shipped()
+    return Choice(partial(LearnedSolver, network), _provenance(deepcopy(record)))
+
+
+@cache
+def _shipped() -> tuple[Network, dict[str, Any]]:
+    tensors, record = read_weights(SHIPPED_WEIGHTS)
+    return _loaded(Network, tensors), record
 
 
 def _trained(method: str | None, path: PathLike, camera: Camera, inputs: Inputs) -> Choice:
@@ -75,10 +83,18 @@ def _trained(method: str | None, path: PathLike, camera: Camera, inputs: Inputs)
         require_same_camera(tensors, record, camera)
         require_same_inputs(record, inputs)
         tensors = {name: value for name, value in tensors.items() if not name.startswith(CAMERA_PREFIX)}
-        made = {"method": record["method"], "weights": {k: v for k, v in record.items() if k != "curve"}}
         learned = record["method"] == "learned"
-        # Building a network draws its first weights, which must not move the user's random numbers on.
-        with torch.random.fork_rng(devices=[]):
-            network: Any = Network() if learned else build_network(record, camera)
-        network.load_state_dict(tensors)
-    return Choice(partial(LearnedSolver if learned else PaperSolver, network), made)
+        network = _loaded(Network if learned else partial(build_network, record, camera), tensors)
+    return Choice(partial(LearnedSolver if learned else PaperSolver, network), _provenance(record))
+
+
+def _loaded(build: Callable[[], Any], tensors: dict[str, Tensor]) -> Any:
+    # Building a network draws its first weights, which must not move the user's random numbers on.
+    with torch.random.fork_rng(devices=[]):
+        network = build()
+    network.load_state_dict(tensors)
+    return network
+
+
+def _provenance(record: dict[str, Any]) -> dict[str, Any]:
+    return {"method": record["method"], "weights": {k: v for k, v in record.items() if k != "curve"}}

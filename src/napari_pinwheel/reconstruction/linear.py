@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..camera.operator import inverse_fft
+from ..camera.operator import inverse_fft, plane_spectra
 from ..core.progress import Progress, Tick
 from .frame import Frame
 from .system import System, cached_system
@@ -60,7 +60,7 @@ class LinearSolver:
         return inverse_fft(self.precision.apply(self.system.forward(spread)), self.grid)
 
     def photograph(self, components: Tensor) -> Tensor:
-        return inverse_fft(self.system.forward(torch.fft.rfft2(components)), self.grid)
+        return inverse_fft(self.system.forward(plane_spectra(components)), self.grid)
 
     def photograph_adjoint(self, images: Tensor) -> Tensor:
         return inverse_fft(self.system.adjoint(torch.fft.rfft2(images)), self.grid)

@@ -4,7 +4,7 @@ There the camera is a small matrix `A` from components to channels, the prior a 
 and the noise a diagonal `N`. The linear estimate is `S A^H (A S A^H + N)^-1 y`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from ..camera import Camera
+from ..camera.devices import empty
 from ..camera.operator import transfer_functions
 from ..core.progress import Tick
 from .hermitian import Inverse, row_blocks
@@ -61,17 +62,17 @@ class System:
         self.transfer = [row.to(device).expand(-1, *radius.shape) for row in self.transfer]
         self.weights, self.shapes = self.weights.to(device), self.shapes.float().to(device)
 
-    def forward(self, components: Tensor) -> Tensor:
-        """Apply `A` to `(components, ...)` half-spectra."""
-        channels = components.new_zeros((len(self.transfer), *components.shape[1:]))
-        for channel, row in zip(channels, self.transfer, strict=True):
-            for entry, component in zip(row, components, strict=True):
+    def forward(self, components: Iterable[Tensor]) -> Tensor:
+        """Apply `A` to each component's half-spectrum."""
+        channels = empty((len(self.transfer), *self.weights.shape[1:]), self.transfer[0]).zero_()
+        for component, *entries in zip(components, *self.transfer, strict=True):
+            for channel, entry in zip(channels, entries, strict=True):
                 channel.addcmul_(entry, component)
         return channels
 
     def back_project(self, weighted: Tensor) -> Tensor:
         """Apply `S A^H` to `(channels, ...)` half-spectra."""
-        components = weighted.new_empty(self.transfer[0].shape)
+        components = empty(self.transfer[0].shape, weighted)
         for rows, anchors in self._anchors_by_block:
             total = self._transposed(weighted[:, rows].conj_physical(), rows)
             torch.conj_physical(self._covariance_times(total, rows, anchors), out=components[:, rows])

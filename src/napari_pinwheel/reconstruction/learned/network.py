@@ -1,6 +1,7 @@
 """The networks of the learned method. They see components and ratios, never the camera's channels."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -15,6 +16,9 @@ MATERIALS = 16
 LEVEL_MAPS = 4
 # Each 2 x 2 block of components is one pixel to the networks.
 BLOCK = 4 * COMPONENTS
+TEXTURE_COMPONENTS = 3
+# A block's own four pixels, the four blocks beside it, its wider surroundings, and itself made brighter.
+DIRECTIONS = 10
 
 
 class ResidualBlock(nn.Module):
@@ -33,7 +37,7 @@ class ResidualBlock(nn.Module):
 
 
 class Stage(nn.Module):
-    """A three-level U-net that adds to the features it is handed, and reads its outputs from them."""
+    """A three-level U-net, with the layers that make its features and read its outputs from them."""
 
     def __init__(self, inputs: Sequence[int], others: int) -> None:
         super().__init__()
@@ -58,21 +62,27 @@ class Stage(nn.Module):
             for parameter in self.exit.parameters():
                 parameter.zero_()
 
-    def forward(
-        self, inputs: Sequence[Tensor], handed: Tensor | None, condition: Tensor
-    ) -> tuple[list[Tensor], Tensor]:
-        """Inputs, outputs and features are `(tiles, rows, columns, channels)`."""
-        fine = self.entry[0](inputs[0])
-        for layer, values in zip(list(self.entry)[1:], inputs[1:], strict=True):
-            fine += layer(values)
-        if handed is not None:
-            fine.add_(handed, alpha=0.5)
-        fine = self.fine[0](fine.permute(0, 3, 1, 2), condition)
+    def forward(self, features: Tensor, condition: Tensor) -> Tensor:
+        """Features are `(tiles, rows, columns, channels)`."""
+        fine = self.fine[0](features.permute(0, 3, 1, 2), condition)
         middle = self.middle[0](self.down[0](fine), condition)
         coarse = self.coarse[1](self.coarse[0](self.down[1](middle), condition), condition)
         middle = self.middle[1](_doubled(self.up[1](coarse)).add_(middle), condition)
-        fine = self.fine[1](_doubled(self.up[0](middle)).add_(fine), condition).permute(0, 2, 3, 1)
-        return [layer(fine).float() for layer in self.exit], fine
+        return self.fine[1](_doubled(self.up[0](middle)).add_(fine), condition).permute(0, 2, 3, 1)
+
+
+class Filter(nn.Module):
+    """A stage's layers that read fine texture, and say how far each pixel moves in each direction.
+
+    Moving pixels along the scene's own spectra sharpens and denoises materials that training never saw.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.entry = nn.Linear(4 * TEXTURE_COMPONENTS, WIDTHS[0], bias=False)
+        self.exit = nn.Linear(WIDTHS[0], 4 * DIRECTIONS)
+        for parameter in self.parameters():
+            nn.init.zeros_(parameter)
 
 
 def _doubled(features: Tensor) -> Tensor:
@@ -100,6 +110,8 @@ class Network(nn.Module):
                 Stage([BLOCK, COMPONENTS + LEVEL_MAPS, BLOCK], 1),
             ]
         )
+        # These come last, so that the optimisers' states in a version 1 checkpoint keep their numbers.
+        self.filters = nn.ModuleList(Filter() for _ in self.stages)
         with torch.no_grad():
             for parameter in self.get_submodule("stages.0.exit.2").parameters():
                 parameter.normal_(std=0.2)
@@ -107,3 +119,10 @@ class Network(nn.Module):
         variances = torch.from_numpy(fitted_prior().shapes[1]).diagonal().float()
         self.register_buffer("spread", (variances / variances[0]) ** 0.4)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **options: Any) -> Any:
+        """Files of version 1 have no filters. Filters of zeros give the same cubes as none."""
+        idle = self.filters.state_dict(prefix="filters.")
+        if idle.keys().isdisjoint(state_dict):
+            state_dict = {**state_dict, **{name: torch.zeros_like(value) for name, value in idle.items()}}
+        return super().load_state_dict(state_dict, *args, **options)

@@ -1,7 +1,8 @@
 """The learned method's three stages, on a batch of periodic tiles. Training runs this same code."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from functools import partial, reduce
+from typing import Any, cast
 
 import torch
 from torch import Tensor
@@ -11,12 +12,15 @@ from ...core.progress import Tick
 from ..linear import LinearSolver
 from ..prior import COMPONENTS
 from .materials import MaterialFit
-from .network import Network
+from .neighbourhood import Neighbourhood, brightness
+from .network import Filter, Network, Stage
+from .strips import Strips
 from .summary import Summary
 
 # The sizes of the networks' changes, and of the evidence they read, as shares of the local brightness.
 CHANGE = 0.1
 MAP_SIZE = 0.15
+MOVE = 0.4
 
 
 class Setting:
@@ -61,6 +65,7 @@ class Unrolled:
         self.network, self.settings, self.images = network, settings, images
         self.bfloat16, self.tick = bfloat16, tick
         self.linear = [setting.solver.estimate(tile) for setting, tile in zip(settings, images, strict=True)]
+        self._strips = Strips(images[0])
         self._blocks = self._to_blocks(self.linear)
         self._noise = torch.stack([one.noise_maps(tile) for one, tile in zip(settings, images, strict=True)])
         self._blind = (
@@ -73,22 +78,25 @@ class Unrolled:
         """Return each tile's `(components, rows, columns)` estimate."""
         maps = MAP_SIZE * self._stage(0)
         residuals = self.residuals(self._components())
-        brightness = self._brightness().mean(dim=-1, keepdim=True)
+        levels = brightness(self._blocks).mean(dim=-1, keepdim=True)
         hues = [
             setting.materials.hues(one, level, residual, self.tick)
-            for setting, one, level, residual in zip(self.settings, maps, brightness, residuals, strict=True)
+            for setting, one, level, residual in zip(self.settings, maps, levels, residuals, strict=True)
         ]
         self._stage(1, self._correction(residuals), torch.stack(hues) / self.network.spread)
         self._stage(2, self._correction(self.residuals(self._components())))
         return self._components()
 
     def _components(self) -> list[Tensor]:
+        def planes(blocks: Tensor, rows: slice) -> Tensor:
+            pixels = blocks[rows].unflatten(2, (2, -1)).transpose(1, 2).reshape(-1, COMPONENTS)
+            # A product with a diagonal matrix is the quickest transpose.
+            return (self.network.spread.diag() @ pixels.T).view(COMPONENTS, rows.stop - rows.start, -1)
+
         tiles = []
         for blocks, linear in zip(self._blocks, self.linear, strict=True):
-            pixels = blocks.unflatten(2, (2, -1)).transpose(1, 2).reshape(-1, COMPONENTS)
-            # A product with a diagonal matrix is the quickest transpose.
-            planes = (self.network.spread.diag() @ pixels.T).unflatten(1, linear.shape[1:])
-            tiles.append(torch.cat([planes, linear[COMPONENTS:]]) if len(linear) > COMPONENTS else planes)
+            inside = self._strips.fill(partial(planes, blocks)).view(-1, *linear.shape[1:])
+            tiles.append(torch.cat([inside, linear[COMPONENTS:]]) if len(linear) > COMPONENTS else inside)
         return tiles
 
     def residuals(self, components: Sequence[Tensor]) -> list[Tensor]:
@@ -110,50 +118,55 @@ class Unrolled:
         )
 
     def _to_blocks(self, tiles: Sequence[Tensor]) -> Tensor:
-        count, rows, columns = tiles[0].shape
-        scaling = torch.eye(count, COMPONENTS, device=tiles[0].device) / self.network.spread
-        pixels = [(planes.flatten(1).T @ scaling).view(rows // 2, 2, columns // 2, -1) for planes in tiles]
-        return torch.stack([tile.transpose(1, 2) for tile in pixels]).contiguous().flatten(3)
+        scaling = torch.eye(COMPONENTS, device=tiles[0].device) / self.network.spread
 
-    def _brightness(self) -> Tensor:
-        return self._blocks.detach()[..., ::COMPONENTS].abs()
+        def blocks(rows: slice) -> Tensor:
+            strips = (planes[:COMPONENTS, 2 * rows.start : 2 * rows.stop].flatten(1) for planes in tiles)
+            pixels = [
+                (strip.T @ scaling).view(rows.stop - rows.start, 2, -1, 2 * COMPONENTS) for strip in strips
+            ]
+            return torch.stack([tile.transpose(1, 2) for tile in pixels]).contiguous().flatten(3)
+
+        return self._strips.fill(blocks)
 
     def _stage(self, index: int, correction: Tensor | None = None, hue: Tensor | None = None) -> Tensor:
         """Update the estimate, and return the stage's other outputs."""
         self.tick()
-        blocks, brightness = self._blocks, self._brightness()
-        by_component = torch.eye(COMPONENTS, device=blocks.device).repeat(1, 4)
-        # Everything is measured against the brightness nearby, so dark and bright parts look alike.
-        here = brightness.mean(dim=-1, keepdim=True) + 1.5 * (self._noise[..., :1] + self._noise[..., 1:2])
-        around = functional.avg_pool2d(
-            functional.avg_pool2d(here[:, None, ..., 0], 2), 5, 1, 2, count_include_pad=False
-        )
-        around = functional.interpolate(around, scale_factor=2, mode="bilinear")[:, 0, ..., None]
-        hints = [
-            (blocks @ by_component.T) * (0.5 / here),
-            0.5 * (self._noise / around).log() + 2,
-            (here / around).log(),
-        ]
-        if hue is not None:
-            hints.append(hue / (2 * CHANGE))
-        inputs = [blocks * (1 / around), torch.cat(hints, dim=-1)]
-        if correction is not None:
-            inputs.append(correction * (1 / (CHANGE * around)))
-        with torch.autocast(blocks.device.type, torch.bfloat16, enabled=self.bfloat16):
-            (detail, new_hue, others), self._features = self.network.stages[index](
-                inputs, self._features, self._condition
-            )
-        del inputs
+        stage, filtering = cast(Stage, self.network.stages[index]), cast(Filter, self.network.filters[index])
+        near = Neighbourhood(self._blocks, self._noise)
+        precision = torch.autocast(self._blocks.device.type, torch.bfloat16, enabled=self.bfloat16)
+
+        def features(rows: slice) -> Tensor:
+            per_brightness = 1 / near.around[:, rows]
+            hints = near.hints(rows) + ([] if hue is None else [hue[:, rows] / (2 * CHANGE)])
+            inputs = [near.texture(rows), self._blocks[:, rows] * per_brightness, torch.cat(hints, dim=-1)]
+            if correction is not None:
+                inputs.append(correction[:, rows] * (per_brightness / CHANGE))
+            with precision:
+                layers = zip([filtering.entry, *stage.entry], inputs, strict=True)
+                total = reduce(Tensor.add_, (layer(values) for layer, values in layers))
+            return total if self._features is None else total.add_(self._features[:, rows], alpha=0.5)
+
+        def updated(rows: slice) -> Tensor:
+            with precision:
+                detail, new_hue = (layer(found[:, rows]).float() for layer in list(stage.exit)[:2])
+                moves = filtering.exit(found[:, rows]).mul_(MOVE).unflatten(3, (4, -1))
+                filtered = (moves @ near.directions(rows)).flatten(3)
+            new_hue = _mixed(new_hue, 3 * CHANGE * self._blind)
+            if hue is not None:
+                new_hue = new_hue.addcmul(hue[:, rows], 2 * others[:, rows, :, 1:].sigmoid())
+            blocks = self._blocks[:, rows].addcmul(detail, CHANGE * near.around[:, rows]).add_(filtered)
+            blocks.unflatten(3, (4, -1)).addcmul_(near.brightness[:, rows, ..., None], new_hue[..., None, :])
+            if correction is not None:
+                blocks.addcmul_(correction[:, rows], 0.3 + 0.5 * others[:, rows, :, :1])
+            return blocks
+
+        self._features = self._strips.fill(features, self._features)
+        with precision:
+            found = self._features = stage(self._features, self._condition)
+            others = stage.exit[2](found).float()
         self.tick()
-        new_hue = _mixed(new_hue, 3 * CHANGE * self._blind)
-        if hue is not None:
-            new_hue = new_hue.addcmul(hue, 2 * others[..., 1:].sigmoid())
-        # Only training needs the old estimate kept.
-        blocks = (blocks.clone() if torch.is_grad_enabled() else blocks).addcmul_(detail, CHANGE * around)
-        blocks.unflatten(3, (4, -1)).addcmul_(brightness[..., None], new_hue[..., None, :])
-        if correction is not None:
-            blocks.addcmul_(correction, 0.3 + 0.5 * others[..., :1])
-        self._blocks = blocks
+        self._blocks = self._strips.fill(updated, self._blocks)
         return others
 
 

@@ -88,6 +88,14 @@ def smooth_wiggle(rng: np.random.Generator, length_nm: float) -> np.ndarray:
     return rng.standard_normal(len(bumps)) @ bumps / np.linalg.norm(bumps, axis=0)
 
 
+def outdoor_material(rng: np.random.Generator) -> np.ndarray:
+    """Draw a leaf, or the slow rise of soil, bark and dry plants."""
+    if rng.random() < 0.65:
+        return _leaf(rng)
+    rise = np.linspace(0, 1, len(FITTED_NM)) ** rng.uniform(0.7, 1.8)
+    return rng.uniform(0.02, 0.1) * (1 + rng.uniform(0.5, 4) * rise) * np.exp(0.06 * smooth_wiggle(rng, 70))
+
+
 def _rows(spectra: list[Spectrum]) -> np.ndarray:
     rows = np.stack([spectrum.resample(FITTED_NM).values for spectrum in spectra])
     return np.nan_to_num(rows).clip(min=1e-5)

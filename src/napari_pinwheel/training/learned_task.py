@@ -70,13 +70,16 @@ class LearnedTask:
             patch, around = draw_scene(self.scenes[0], self.curves, PATCH, rng)
             examples.append(rig.photograph(patch, around, random_noise(rig.camera, rng, self.encoding), rng))
         losses = []
-        for linear, learned in self._errors(examples):
+        for example, (linear, learned) in zip(examples, self._errors(examples), strict=True):
             # Dividing by the linear estimator's error keeps hard cameras and bands from drowning the rest.
             difficulty = (linear.square().mean(dim=1).sqrt() + 0.004) ** 0.5 * 0.02**0.5
             spread = torch.linalg.vector_norm(learned, dim=1) / PATCH
-            losses.append(
-                ((spread + torch.linalg.vector_norm(learned, 1, dim=1) / PATCH**2) / difficulty).mean()
-            )
+            # The shape of a dark pixel's spectrum matters too, so its errors count for more.
+            level = example.truth.flatten(1).mean(dim=0).clamp_(min=0)
+            weights = (level + 0.15 * level.mean() + 0.003).rsqrt_()
+            linear_error = linear.abs().mean(dim=0) + 1e-9
+            weights *= linear_error.mean() / (linear_error @ weights)
+            losses.append(((spread + learned.abs() @ weights) / difficulty).mean())
         return torch.stack(losses).mean()
 
     @torch.no_grad()

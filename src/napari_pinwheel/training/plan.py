@@ -25,7 +25,7 @@ from .recipes import RECIPES, Recipe
 from .team import Team
 
 FROM_SCRATCH_RATE = 0.004
-ANY_CAMERA_RATE = 0.002
+ANY_CAMERA_RATE = 0.003
 ONE_CAMERA_RATE = 0.001
 DEFAULT_INPUTS = {"jeon": "blurred", "xu": "fusion"}
 

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..reconstruction.prior import FITTED_NM
-from .curves import Curves, smooth_wiggle
+from .curves import Curves, outdoor_material, smooth_wiggle
 from .library import THUMBNAIL, Scene
 
 PAINTED_SHARE = 0.3
@@ -18,6 +18,9 @@ METAMER_SHARE = 0.2
 COLLAGE_SHARE = 0.25
 SWAPPED_SHARE = 0.4
 WARPED_SHARE = 0.5
+OUTDOOR_SHARE = 0.15
+# Some subjects fill the frame. Without them, any strong overall colour would be put down to the light.
+FILLING_SHARE = 0.12
 
 
 def draw_scene(
@@ -31,11 +34,17 @@ def draw_scene(
         if rng.random() < COLLAGE_SHARE:
             other, _ = _photographed(scenes, curves, size, rng)
             patch = torch.lerp(patch, other, _regions(2, size, rng)[0])
+    if rng.random() < FILLING_SHARE:
+        around = _own_pixels(patch)
     light = torch.from_numpy(curves.light(rng)).float()[:, None]
     patch, around = patch * light[..., None], around * light
     gain = np.exp(rng.uniform(-0.3, 0.7))
     gain = min(gain, 1.02 / max(float(patch.max()), float(around.max()), 1e-3))
     return patch.mul_(gain), around * gain
+
+
+def _own_pixels(patch: Tensor) -> Tensor:
+    return functional.adaptive_avg_pool2d(patch, THUMBNAIL).flatten(1)
 
 
 def _photographed(
@@ -84,6 +93,9 @@ def _painted(
     palette = np.stack([curves.material(rng) * rng.uniform(0.1, 1) for _ in range(count + 6)], axis=1)
     for index in np.flatnonzero(rng.random(count + 6) < 0.25):
         palette[:, index] = rng.uniform(0.03, 1) * np.exp(0.04 * smooth_wiggle(rng, 120))
+    if outdoors := rng.random() < OUTDOOR_SHARE:
+        palette = np.stack([outdoor_material(rng) for _ in palette.T], axis=1)
+        palette /= palette.max()
     if rng.random() < METAMER_SHARE:
         palette[:, 1] = (palette[:, 0] + _invisible(palette[:, 1] - palette[:, 0], curves)).clip(min=0)
     materials = torch.from_numpy(palette).float()
@@ -95,6 +107,8 @@ def _painted(
     if rng.random() < CLUTTERED_SHARE:
         shares = _cluttered(shares, rng)
     patch = torch.tensordot(materials[:, :count], shares * shading, dims=1)
+    if outdoors:
+        return patch, _own_pixels(patch)
     return patch, materials[:, rng.integers(count + 6, size=THUMBNAIL**2)] * shading.mean()
 
 

@@ -343,6 +343,21 @@ def test_huge_claims_are_refused_before_allocating(tmp_path):
     tracemalloc.stop()
 
 
+@pytest.mark.parametrize("lazy_bytes", [0, 2**20])
+@pytest.mark.parametrize(("order", "compression"), [("<", "gzip"), (">", "gzip"), (">", None)])
+def test_netcdf_may_keep_unsigned_counts_in_a_signed_type(
+    tmp_path, monkeypatch, lazy_bytes, order, compression
+):
+    monkeypatch.setattr("napari_pinwheel.io.stored.LAZY_BYTES", lazy_bytes)
+    counts = np.linspace(0, 65535, DATA.size).reshape(DATA.shape).astype(f"{order}u2")
+    with h5py.File(tmp_path / "c.nc", "w") as file:
+        stored = file.create_dataset("v", data=counts.view(f"{order}i2"), compression=compression)
+        stored.attrs.update(wavelengths=NM, _Unsigned="true", _FillValue=np.int16(-1))
+    cube = pw.read_cube(tmp_path / "c.nc")
+    np.testing.assert_equal(np.asarray(cube.data), counts)
+    assert cube.no_data == 65535
+
+
 def test_nothing_is_unpickled(tmp_path):
     class Marker:
         def __reduce__(self):

@@ -323,6 +323,10 @@ def test_binary_asd_is_divided_by_its_reference(tmp_path):
     ratio, _, reference = pw.read_spectra(tmp_path / "leaf.001")
     assert_is_the_curve(ratio)
     np.testing.assert_equal(reference.values, white)
+    assert "saturated" not in " ".join(ratio.notes)
+    content[422] = 2
+    (tmp_path / "leaf.001").write_bytes(content)
+    assert "SWIR1 detector saturated" in pw.read_spectra(tmp_path / "leaf.001")[0].notes[1]
     (tmp_path / "leaf.001").write_bytes(content[:-8])
     with pytest.raises(pw.PinwheelError, match="at least 589 bytes, but it has 581"):
         pw.read_spectra(tmp_path / "leaf.001")

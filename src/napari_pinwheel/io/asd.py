@@ -14,6 +14,8 @@ SIGNATURE = re.compile(rb"ASD|as[2-9]")
 HEADER_BYTES = 484
 SAMPLE_TYPES = {0: "<f4", 1: "<i2", 2: "<f8"}
 QUANTITIES = {1: "reflectance", 2: "radiance", 4: "irradiance", 6: "transmittance", 8: "reflectance"}
+# The header's byte that has a bit for each detector that saturated.
+FLAGS_AT, DETECTORS = 422, ("VNIR", "SWIR1", "SWIR2")
 
 
 def is_asd(start: bytes) -> bool:
@@ -36,6 +38,11 @@ def read(path: Path) -> list[Curve]:
     target, name = samples(HEADER_BYTES), short_name(path)
     if content.startswith(b"ASD"):  # The first version stores the quantity itself.
         return [Curve(Spectrum(target, grid, name=name, unit=quantity or "counts"))]
+    alarms = tuple(
+        f"The {detector} detector saturated, so its values are not to be trusted. Measure again."
+        for bit, detector in enumerate(DETECTORS)
+        if content[FLAGS_AT] >> bit & 1
+    )
     # A flag, two times and a description come before the white reference.
     offset = HEADER_BYTES + count * dtype.itemsize
     require_whole(path, offset + 20)
@@ -46,7 +53,7 @@ def read(path: Path) -> list[Curve]:
         if quantity
         else ()
     )
-    counts = Curve(Spectrum(target, grid, name=name, unit="counts", notes=notes))
+    counts = Curve(Spectrum(target, grid, name=name, unit="counts", notes=notes + alarms))
     if not reference.any() or not (has_reference or quantity in ("reflectance", "transmittance")):
         return [counts]
     white = Curve(Spectrum(reference, grid, name="White reference", unit="counts"), auxiliary=True)
@@ -55,6 +62,6 @@ def read(path: Path) -> list[Curve]:
         grid,
         name=name,
         unit="transmittance" if quantity == "transmittance" else "reflectance",
-        notes=("The file stores counts, which were divided by its white reference.",),
+        notes=("The file stores counts, which were divided by its white reference.", *alarms),
     )
     return [Curve(ratio), Curve(Spectrum(target, grid, name="Target", unit="counts"), auxiliary=True), white]

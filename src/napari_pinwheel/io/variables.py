@@ -155,6 +155,11 @@ def _apply_attributes(stored: Stored, attributes: Mapping[str, Any]) -> None:
             stored.gain = 1 / number
         elif key == "add_offset":
             stored.offset = number
+    signed = np.dtype(stored.data.dtype)
+    if signed.kind == "i" and text_of(attributes.get("_Unsigned", "")).lower() == "true":
+        stored.data = stored.data.view(signed.str.replace("i", "u"))
+        if stored.details.get("no_data", 0) < 0:
+            stored.details["no_data"] += 256**signed.itemsize
 
 
 def find_curves(

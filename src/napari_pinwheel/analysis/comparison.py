@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core import PinwheelError, Spectrum, require_choice
+from ..core import PinwheelError, Spectrum, require_choice, require_type
 from ..core.bands import describe, same_grid
 from .colour_difference import Viewing, colour_difference, viewing_of
 from .values import angle_from_products
@@ -137,8 +137,7 @@ def compare_spectra(
             "Give one for each, or None; pair_references makes such a list."
         )
     for each in (*spectra, *(reference for reference in references if reference is not None)):
-        if not isinstance(each, Spectrum):
-            raise PinwheelError(f"Expected one Spectrum, not {type(each).__name__}. Pick one from a list.")
+        require_type("What is compared", each, Spectrum, "Pick one from a list.")
     averaged = [None if r is None else on_bands(r, s) for s, r in zip(spectra, references, strict=True)]
     overlaps = [overlap(s, r) for s, r in zip(spectra, averaged, strict=True)]
     products = np.array([(measured @ true, measured @ measured) for measured, true in overlaps])

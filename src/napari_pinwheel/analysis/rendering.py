@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core import Cube, PinwheelError, Spectrum, encode_srgb, require_choice
+from ..core import Cube, PinwheelError, Spectrum, encode_srgb, require_choice, require_type
 from ..core.bands import describe
 from ..core.colour_science import load_colour
 from ..core.progress import Progress
@@ -220,8 +220,7 @@ def _percentiles(values: np.ndarray, percents: Sequence[float]) -> list[float]:
 
 
 def _require_renderable(cube: Cube) -> None:
-    if not isinstance(cube, Cube):
-        raise PinwheelError(f"Expected a Cube, not {type(cube).__name__}. For a layer, use Cube.from_layer.")
+    require_type("cube", cube, Cube, "For a layer, use Cube.from_layer.")
     _, rows, columns = cube.shape
     if not 0 < rows * columns <= MAX_PIXELS:
         raise PinwheelError(

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core import Cube, MissingInputError, PinwheelError, PSFStack
+from ..core import Cube, MissingInputError, PinwheelError, PSFStack, require_type
 from . import envi
 from .axes import arrange
 from .containers import container_of, format_module
@@ -212,8 +212,7 @@ def write_psf(path: PathLike, psf: PSFStack) -> None:
 
 
 def _write(path: PathLike, stack: Stack, kind: type) -> None:
-    if not isinstance(stack, kind):
-        raise PinwheelError(f"Expected a path and then a {kind.__name__}, not {type(stack).__name__}.")
+    require_type("What is saved", stack, kind, "It comes after the path.")
     if 0 in stack.data.shape:
         raise PinwheelError(f"There is nothing to save in an array of shape {tuple(stack.data.shape)}.")
     written_paths(path)

@@ -11,7 +11,7 @@ import numpy as np
 from .. import __version__, io
 from ..camera import Camera
 from ..camera.captures_averages import ReusedFrames
-from ..core import PinwheelError
+from ..core import PinwheelError, require_type
 from ..core.pixels import STORED_ENCODINGS
 from ..core.progress import Progress, stage
 from ..io.files import PathLike
@@ -100,8 +100,7 @@ def reconstruct_batch(
         on_frame: Called as each frame ends.
         options: Those of `reconstruct`, for every frame.
     """
-    if not isinstance(camera, Camera):
-        raise PinwheelError(f"The first argument must be a Camera, not {type(camera).__name__}.")
+    require_type("camera", camera, Camera, "It comes before the frames.")
     folder, suffix = Path(output).expanduser().absolute(), f".{suffix.removeprefix('.')}"
     io.written_paths(f"cube{suffix}")
     stated = getattr(blurred if clear is None else clear, "metadata", {}).get("encoding")

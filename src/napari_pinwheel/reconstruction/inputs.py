@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..camera import Camera, Photo, prepare_capture
-from ..core import MissingInputError, PinwheelError, require_choice
+from ..core import MissingInputError, PinwheelError, require_choice, require_type
 from ..core.pixels import ENCODINGS
 from .noise import Noise
 
@@ -39,8 +39,7 @@ class Inputs:
 def load_inputs(camera: Camera, given: dict[str, Any], encoding: str) -> Inputs:
     """Load the photos, arrays, paths or napari layers in `given`, leaving out the views that are None."""
     require_choice("encoding", encoding, ENCODINGS)
-    if not isinstance(camera, Camera):
-        raise PinwheelError(f"The first argument must be a Camera, not {type(camera).__name__}.")
+    require_type("camera", camera, Camera, "It comes before the images.")
     if camera.channels > MAX_CHANNELS:
         raise PinwheelError(
             f"The camera has {camera.channels} channels and the limit is {MAX_CHANNELS}. "

@@ -12,7 +12,7 @@ from ..camera.calibration.chart_fit import fit_chart
 from ..camera.calibration.files import with_responses
 from ..camera.calibration.light import covering, load_spectra
 from ..camera.calibration.pinholes import calibration_report
-from ..core import Cube, MissingInputError, PinwheelError, Response
+from ..core import Cube, MissingInputError, PinwheelError, Response, require_type
 from ..core.progress import Progress
 from .api import reconstruct
 
@@ -41,8 +41,7 @@ def refine_response(
         references: The patches' reflectances in the same order, as a list or a file. By default, a
             ColorChecker's in reading order.
     """
-    if not isinstance(camera, Camera):
-        raise PinwheelError(f"The first argument must be a Camera, not {type(camera).__name__}.")
+    require_type("camera", camera, Camera, "It comes before the capture.")
     if (corners is None) == (rois is None):
         raise MissingInputError("Say where the patches are. Pass corners= or rois=, and not both.", "corners")
     bands = camera.wavelengths

@@ -17,7 +17,7 @@ from ..analysis.similarity import SSIM_WINDOW
 from ..analysis.tables import write_rows
 from ..camera import Camera
 from ..camera.operator import CameraOperator
-from ..core import Cube, PinwheelError, require_choice
+from ..core import Cube, PinwheelError, require_choice, require_type
 from ..core.progress import Progress, stage
 from ..io.files import PathLike, reading, short_name
 from ..reconstruction import reconstruct
@@ -111,8 +111,7 @@ def evaluate(
         output: A folder for table.csv, scenes.csv and a figure of each scene's error maps.
         scene_wavelengths: In nm, for the cubes whose files have none.
     """
-    if not isinstance(camera, Camera):
-        raise PinwheelError(f"The second argument must be a Camera, not {type(camera).__name__}.")
+    require_type("camera", camera, Camera, "It comes after the scenes.")
     entries = _entries(DEFAULT_METHODS if methods is None else _listed(methods), weights, inputs, camera)
     for_srgb = [entry.label for entry in entries if entry.encoding == "srgb"]
     encoding = encoding or ("srgb" if for_srgb else "linear")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ... import io
-from ...core import PinwheelError, PSFStack, Response
+from ...core import PinwheelError, PSFStack, Response, require_type
 from ...io.files import PathLike
 from ..captures_frames import Storage
 from ..model import Camera
@@ -16,8 +16,7 @@ FORMAT_VERSION = 1
 
 def write_camera(path: PathLike, camera: Camera) -> None:
     """Save a camera as one file, such as camera.ome.tif. It also opens as its PSF stack."""
-    if not isinstance(camera, Camera):
-        raise PinwheelError(f"Expected a path and then a Camera, not {type(camera).__name__}.")
+    require_type("camera", camera, Camera, "It comes after the path.")
     io.write_psf(path, with_responses(camera).psf)
 
 

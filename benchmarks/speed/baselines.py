@@ -77,12 +77,14 @@ def method_costs(camera, images, methods, **options):
 
 def run(settings):
     table, camera = PeerTable("Methods"), inputs.camera()
-    pair = pw.simulate(camera, inputs.scene(SIZE))
-    for mode, views, paper in (("Blur-only", ["blurred"], "jeon"), ("Fusion", ["blurred", "clear"], "xu")):
+    blur_only, fusion = ("Blur-only", ["blurred"], "jeon"), ("Fusion", ["blurred", "clear"], "xu")
+    cases = [(SIZE, *blur_only), (SIZE, *fusion), (inputs.LARGE, *fusion)]
+    for size, mode, views, paper in cases if inputs.LARGE in settings.sizes else cases[:2]:
+        pair = pw.simulate(camera, inputs.scene(size))
         images, weights = pair[: len(views)], untrained_weights(settings.folder, paper, views, camera)
-        costs = method_costs(camera, images, ("linear", "learned", "tv"))
+        costs = method_costs(camera, images, ("linear", "learned", "tv") if size == SIZE else ["learned"])
         theirs = method_costs(camera, images, [paper], weights=weights)[paper]
         for method, cost in costs.items():
-            table.add(f"{mode}, `{method}`", SIZE, cost, f"`{paper}`, full width", theirs)
+            table.add(f"{mode}, `{method}`", size, cost, f"`{paper}`, full width", theirs)
         if len(images) == 1:
             beside_deepinv(table, SIZE, camera, pair.blurred, costs)

@@ -56,9 +56,9 @@ def test_it_is_the_gaussian_mean_given_the_seen_pixels_alone(views, monkeypatch)
     expected = (dense(cross) @ weighted).reshape(-1, 9, 12)
     components, residual = solver.solve(images, (0, 0), float)
     found = (components - solver.mean)[:, :9, :12].numpy()
-    assert np.linalg.norm(found - expected) < 0.05 * np.linalg.norm(expected)
+    assert np.linalg.norm(found - expected) < 0.01 * np.linalg.norm(expected)
     unexplained = images - solver.photograph(components)[:, :9, :12]
-    np.testing.assert_allclose(residual[:, :9, :12], unexplained, atol=0.05 * float(unexplained.abs().max()))
+    np.testing.assert_allclose(residual[:, :9, :12], unexplained, atol=0.01 * float(unexplained.abs().max()))
 
 
 def test_strips_give_what_the_whole_grid_gives(monkeypatch):

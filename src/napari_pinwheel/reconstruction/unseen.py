@@ -70,7 +70,7 @@ def fill_unseen(images: Tensor, grid: tuple[int, int], precision: Inverse, tick:
     solvers = list(zip(windows, _window_filters(precision, grid, windows, strips, tick), strict=True))
     for window, (within, rough_inverse) in solvers * (2 if grid[0] * grid[1] <= TWO_SWEEP_PIXELS else 1):
         index = _wrapped(window, grid)
-        padded[index] += _descend(-whole(padded)[index], unseen[index], within, rough_inverse, tick)
+        padded[index] += _descend(-whole(padded)[index], unseen[index], within, rough_inverse, tick, ROUNDS)
     return padded
 
 
@@ -164,7 +164,7 @@ def _descend(
     precision: _Filter,
     rough_inverse: _Filter,
     tick: Tick,
-    rounds: int = ROUNDS,
+    rounds: int,
 ) -> Tensor:
     """Return the change to the free pixels, by preconditioned conjugate gradients."""
     residual = downhill * free

@@ -70,7 +70,7 @@ def test_nothing_in_common_gives_nan_and_says_so(scaling):
 
 
 def test_a_list_in_place_of_a_spectrum_is_refused():
-    with pytest.raises(PinwheelError, match="one Spectrum"):
+    with pytest.raises(PinwheelError, match="a Spectrum, not list"):
         pw.compare(CHART[0], CHART)
 
 

@@ -22,6 +22,8 @@ class PretendGPU(TorchFunctionMode):
         kwargs, name = kwargs or {}, function.__name__
         if name == "__get__" and function.__self__ is torch.Tensor.device:
             return FAR if is_far(args[0]) else function(*args)
+        if name == "__get__" and function.__self__ is torch.Tensor.is_cpu:
+            return not is_far(args[0])
         leaves = tree_leaves((args, kwargs))
         tensors = [leaf for leaf in leaves if isinstance(leaf, torch.Tensor)]
         devices = [leaf for leaf in leaves if isinstance(leaf, torch.device)]

@@ -11,6 +11,7 @@ from napari_pinwheel.reconstruction.inputs import load_inputs
 from napari_pinwheel.reconstruction.linear import LinearSolver
 from napari_pinwheel.reconstruction.noise import estimate_noise
 from napari_pinwheel.reconstruction.prior import MODEL_ERROR, prior_on
+from napari_pinwheel.training.matrices import Matrices
 
 NM = np.arange(420, 661, 30.0)
 CPU = torch.device("cpu")
@@ -68,19 +69,38 @@ def test_strips_give_what_the_whole_grid_gives(monkeypatch):
     monkeypatch.undo()
     monkeypatch.setattr(unseen, "WHOLE_GRID_PIXELS", 0)
     by_strips = solver.solve(images, (0, 0), float)[0][:, :90, :130]
-    unfilled = solver.estimate(unseen.blend_edges(images, solver.grid))[:, :90, :130]
+    unfilled = (
+        solver.gain(unseen.blend_edges(images - solver.mean_image, solver.grid))[:, :90, :130] + solver.mean
+    )
     assert (by_strips - exact).norm() < 0.1 * (unfilled - exact).norm()
 
 
 @pytest.mark.parametrize("name", ["gain", "photograph"])
-def test_adjoints(name):
+def test_trainings_matrices_take_the_solvers_steps_and_pass_back_their_adjoints(name):
     solver, _ = solver_for(("blurred", "clear"), (9, 12))
     generator = torch.Generator().manual_seed(0)
-    values = torch.randn(6 if name == "gain" else 12, *solver.grid, generator=generator)
-    result = getattr(solver, name)(values)
+    values = torch.randn(2, 6 if name == "gain" else 12, *solver.grid, generator=generator).requires_grad_()
+    result = getattr(Matrices(solver), name)(values)
+    expected = getattr(solver, name)(values[1].detach())
+    assert (result[1] - expected).norm() < 1e-3 * expected.norm()
     other = torch.randn(result.shape, generator=generator)
-    back = getattr(solver, f"{name}_adjoint")(other)
-    assert float((result * other).sum()) == pytest.approx(float((values * back).sum()), rel=1e-3)
+    (back,) = torch.autograd.grad(result, values, other)
+    assert (result * other).sum().item() == pytest.approx((values * back).sum().item(), rel=1e-3)
+
+
+def test_a_refilled_residual_forgets_what_was_guessed_in_its_padding(monkeypatch):
+    monkeypatch.setattr(unseen, "ROUNDS", 40)
+    solver, images = solver_for(("blurred",), (40, 50), (13, 13))
+    exact = solver.fill(images, int) - solver.mean_image
+    wrong = exact + images.std() * torch.randn(exact.shape, generator=torch.Generator().manual_seed(0))
+    wrong[:, :40, :50] = exact[:, :40, :50]
+
+    def error(residual):
+        return solver.gain(residual - exact)[:, :40, :50].norm()
+
+    refilled = solver.refill(wrong.clone())
+    assert torch.equal(refilled[:, :40, :50], exact[:, :40, :50])
+    assert error(refilled) < 0.2 * error(wrong)
 
 
 @pytest.mark.parametrize("count", [1, 3, 6])

@@ -69,6 +69,9 @@ def train(
     ] = None,
     cache: Annotated[Path | None, typer.Option(help="A folder to keep the unpacked cubes in.")] = None,
     device: Annotated[str | None, typer.Option(help="cpu, cuda or mps. A GPU if there is one.")] = None,
+    workers: Annotated[
+        int, typer.Option(help="For learned on a GPU: processes that simulate captures for larger steps.")
+    ] = 0,
     force: ForceOption = False,
 ) -> None:
     """Train a network for your camera. Repeat the command to resume it."""
@@ -115,6 +118,7 @@ def train(
                 checkpoint=checkpoint,
                 cache=cache,
                 device=device,
+                workers=workers,
                 force=force,
                 progress=report,
             )

@@ -3,7 +3,6 @@
 import struct
 from pathlib import Path
 
-import imagecodecs
 import imageio.v3 as iio
 import numpy as np
 import tifffile
@@ -50,6 +49,8 @@ def _require_one_image(shape: tuple[int, ...]) -> None:
 
 
 def _read_png(path: Path) -> np.ndarray:
+    import imagecodecs
+
     encoded = path.read_bytes()
     if not imagecodecs.png_check(encoded):
         raise PinwheelError("It is not a PNG file. Give it the suffix of its real format.")
@@ -110,6 +111,8 @@ def write_image(path: PathLike, array: ArrayLike) -> None:
             photometric = "rgb" if is_colour else "minisblack"
             tifffile.imwrite(draft, image, photometric=photometric, planarconfig=layout, compression="zlib")
         elif suffix == ".png":
+            import imagecodecs
+
             depth = np.uint8 if image.itemsize == 1 else np.uint16
             draft.write_bytes(imagecodecs.png_encode(_quantise(image, depth)))
         else:

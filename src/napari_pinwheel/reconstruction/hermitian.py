@@ -3,7 +3,9 @@
 Matrices are held as one plane for each entry, since torch is slow on millions of tiny ones.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -46,6 +48,13 @@ class Inverse:
                         rest[row][column] = rest[row][column].addcmul(factor, conjugates[column], value=-1)
         self.lower = [[entry.to(device) for entry in entries] for entries in lower]
         self.inverse_diagonal = inverse_diagonal.to(device)
+
+    def part(self, choose: Callable[[Tensor], Tensor]) -> Self:
+        """Return the inverse at the frequencies that `choose` takes from `(..., rows, columns)` planes."""
+        part = copy(self)
+        part.lower = [[choose(entry) for entry in entries] for entries in self.lower]
+        part.inverse_diagonal = choose(self.inverse_diagonal)
+        return part
 
     def whiten(self, spectra: Tensor) -> Tensor:
         """Apply `L^-1` to `(count, ...)` half-spectra, in place."""

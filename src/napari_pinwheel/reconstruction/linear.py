@@ -10,7 +10,7 @@ from ..camera.operator import inverse_fft, plane_spectra
 from ..core.progress import Progress, Tick
 from .frame import Frame
 from .system import System, cached_system
-from .unseen import fill_unseen, padded_grid
+from .unseen import EdgeFiller, padded_grid
 
 
 class LinearSolver:
@@ -24,6 +24,7 @@ class LinearSolver:
         mean = frame.posterior.mean_gain() @ frame.images.mean(axis=(1, 2), dtype=np.float64)
         self.mean = self.tensor(mean)[:, None, None]
         self.mean_image = self.tensor(frame.posterior.flat @ mean)[:, None, None]
+        self._filler: EdgeFiller | None = None
 
     @classmethod
     def for_tiles(
@@ -46,21 +47,20 @@ class LinearSolver:
 
     def fill(self, images: Tensor, tick: Tick) -> Tensor:
         """Pad the images to the grid with their most probable continuation."""
-        return fill_unseen(images - self.mean_image, self.grid, self.precision, tick).add_(self.mean_image)
+        if self._filler is None:
+            self._filler = EdgeFiller((images.shape[1], images.shape[2]), self.grid, self.precision, tick)
+        return self._filler.fill(images - self.mean_image, tick).add_(self.mean_image)
 
-    def estimate(self, filled: Tensor) -> Tensor:
-        return self.gain(filled - self.mean_image).add_(self.mean)
+    def refill(self, residual: Tensor) -> Tensor:
+        """Make the padding of a filled tile's residual follow from its seen pixels, in place."""
+        return residual if self._filler is None else self._filler.refill(residual)
 
     def gain(self, images: Tensor) -> Tensor:
-        weighted = self.precision.apply(torch.fft.rfft2(images))
-        return inverse_fft(self.system.back_project(weighted), self.grid)
+        return inverse_fft(self.gain_spectra(torch.fft.rfft2(images)), self.grid)
 
-    def gain_adjoint(self, components: Tensor) -> Tensor:
-        spread = self.system.covariance_times(torch.fft.rfft2(components))
-        return inverse_fft(self.precision.apply(self.system.forward(spread)), self.grid)
+    def gain_spectra(self, spectra: Tensor) -> Tensor:
+        """Return the components' half-spectra. Those of the images are overwritten."""
+        return self.system.back_project(self.precision.apply(spectra))
 
     def photograph(self, components: Tensor) -> Tensor:
         return inverse_fft(self.system.forward(plane_spectra(components)), self.grid)
-
-    def photograph_adjoint(self, images: Tensor) -> Tensor:
-        return inverse_fft(self.system.adjoint(torch.fft.rfft2(images)), self.grid)

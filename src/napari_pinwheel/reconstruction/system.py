@@ -78,16 +78,6 @@ class System:
             torch.conj_physical(self._covariance_times(total, rows, anchors), out=components[:, rows])
         return components
 
-    def covariance_times(self, components: Tensor) -> Tensor:
-        """Apply `S` to `(components, ...)` half-spectra, in place."""
-        for rows, anchors in self._anchors_by_block:
-            components[:, rows] = self._covariance_times(components[:, rows].contiguous(), rows, anchors)
-        return components
-
-    def adjoint(self, channels: Tensor) -> Tensor:
-        """Apply `A^H` to `(channels, ...)` half-spectra."""
-        return self._transposed(channels.conj_physical(), slice(None)).conj_physical_()
-
     def precision(self, noise: Sequence[float]) -> Inverse:
         """Return `(A S A^H + N)^-1` for each channel's noise variance, as a multiple of the prior's scale."""
         return Inverse(self._signal, noise, self.device)

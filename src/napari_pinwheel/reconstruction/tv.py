@@ -14,7 +14,7 @@ from ..core.progress import Progress, Tick
 from .frame import Frame
 from .hermitian import Inverse
 from .prior import MODEL_ERROR
-from .unseen import fill_unseen, padded_grid
+from .unseen import EdgeFiller, padded_grid
 
 ROUNDS = 10
 STRENGTH = 20.0
@@ -53,6 +53,7 @@ class TVSolver:
             )
             signal[-1][-1] *= 1 + MODEL_ERROR**2
         self.precision = Inverse(signal, frame.noise.mean.tolist(), device)
+        self.filler = EdgeFiller(tile_shape, self.grid, self.precision, tick)
         self.transfer, self.spread = transfer.to(device), spread.to(device)
         self.inverse_laplacian = laplacian.reciprocal().to(device)
         flat = kernels.sum(axis=(2, 3))
@@ -64,7 +65,7 @@ class TVSolver:
     def solve(self, images: Tensor, corner: tuple[int, int], progress: Progress) -> tuple[Tensor, Tensor]:
         seen = np.s_[:, : images.shape[1], : images.shape[2]]
         images = images - self.mean_image
-        filled = fill_unseen(images, self.grid, self.precision, lambda: progress(0))
+        filled = self.filler.fill(images, lambda: progress(0))
         spectra = torch.zeros_like(self.transfer[0])
         # The split-off gradients plus their multipliers, from which both follow by shrinking.
         state = images.new_zeros((2, len(spectra), *self.grid))

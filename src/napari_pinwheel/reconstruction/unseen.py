@@ -18,6 +18,7 @@ from ..core.progress import Tick
 from .hermitian import Inverse
 
 ROUNDS = 8
+REFILL_ROUNDS = 5
 HOLE_ROUNDS = 10
 HOLE_SWEEPS = 2
 HOLE_SIZE = 48
@@ -51,27 +52,45 @@ def blend_edges(images: Tensor, grid: tuple[int, int]) -> Tensor:
     return padded
 
 
-def fill_unseen(images: Tensor, grid: tuple[int, int], precision: Inverse, tick: Tick = int) -> Tensor:
-    """Return the images padded to the grid with the most probable values. `tick` is called often."""
-    padded = blend_edges(images, grid)
-    rows, columns = images.shape[-2:]
-    unseen = torch.ones(grid, device=images.device)
-    unseen[:rows, :columns] = 0
-    whole = _Filter(precision.apply, grid)
-    # The padding is two strips. Each is solved on a grid little wider than itself, then their crossing.
-    strips = [range(rows, grid[0]), range(columns, grid[1])]
-    crossing = [
-        range(strip.start - len(strip), strip.start - len(strip) + min(3 * len(strip), size))
-        for strip, size in zip(strips, grid, strict=True)
-    ]
-    windows = [[strips[0], range(grid[1])], [range(grid[0]), strips[1]], crossing]
-    if grid[0] * grid[1] <= WHOLE_GRID_PIXELS:
-        windows = [[range(size) for size in grid]]
-    solvers = list(zip(windows, _window_filters(precision, grid, windows, strips, tick), strict=True))
-    for window, (within, rough_inverse) in solvers * (2 if grid[0] * grid[1] <= TWO_SWEEP_PIXELS else 1):
-        index = _wrapped(window, grid)
-        padded[index] += _descend(-whole(padded)[index], unseen[index], within, rough_inverse, tick, ROUNDS)
-    return padded
+class EdgeFiller:
+    """Fills the padding of images of one shape with its most probable values. `tick` is called often."""
+
+    def __init__(
+        self, shape: tuple[int, int], grid: tuple[int, int], precision: Inverse, tick: Tick = int
+    ) -> None:
+        self.shape, self.grid = shape, grid
+        self._whole = _Filter(precision.apply, grid)
+        unseen = torch.ones(grid, device=precision.inverse_diagonal.device)
+        unseen[: shape[0], : shape[1]] = 0
+        # The padding is two strips. Each is solved on a grid little wider than itself, then their crossing.
+        strips = [range(seen, size) for seen, size in zip(shape, grid, strict=True)]
+        crossing = [
+            range(strip.start - len(strip), strip.start - len(strip) + min(3 * len(strip), size))
+            for strip, size in zip(strips, grid, strict=True)
+        ]
+        windows = [[strips[0], range(grid[1])], [range(grid[0]), strips[1]], crossing]
+        if grid[0] * grid[1] <= WHOLE_GRID_PIXELS:
+            windows = [[range(size) for size in grid]]
+        indices = [_wrapped(window, grid) for window in windows]
+        filters = _window_filters(precision, grid, windows, strips, tick)
+        self._windows = [(index, unseen[index], *pair) for index, pair in zip(indices, filters, strict=True)]
+
+    def fill(self, images: Tensor, tick: Tick) -> Tensor:
+        """Return the images padded to the grid."""
+        padded = blend_edges(images, self.grid)
+        for _ in range(2 if self.grid[0] * self.grid[1] <= TWO_SWEEP_PIXELS else 1):
+            self._sweep(padded, self._windows, tick, ROUNDS)
+        return padded
+
+    def refill(self, padded: Tensor) -> Tensor:
+        """Improve in place a padding that is roughly right. That needs no pass over the crossing."""
+        return self._sweep(padded, self._windows[:2], int, REFILL_ROUNDS)
+
+    def _sweep(self, padded: Tensor, windows: Sequence[tuple], tick: Tick, rounds: int) -> Tensor:
+        for index, unseen, within, rough_inverse in windows:
+            downhill = -self._whole(padded)[index]
+            padded[index] += _descend(downhill, unseen, within, rough_inverse, tick, rounds)
+        return padded
 
 
 class HoleFiller:

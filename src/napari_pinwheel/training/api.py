@@ -46,6 +46,7 @@ def train(
     checkpoint: PathLike | None = None,
     cache: PathLike | None = None,
     device: str | None = None,
+    workers: int = 0,
     force: bool = False,
     progress: Callable[[Status], object] | None = None,
 ) -> Status:
@@ -69,6 +70,7 @@ def train(
         scene_wavelengths: In nm, for the cubes whose files have none.
         credit: A sentence on where the cubes came from, kept in the weights.
         checkpoint, cache: A file and a folder to use instead of the ".partial" folder. These are kept.
+        workers: For the learned method on a GPU, the processes that simulate captures for larger steps.
         progress: Called often with the `Status`. An exception raised in it stops the run.
 
     Returns:
@@ -93,6 +95,7 @@ def train(
         from_scratch=from_scratch,
         curves=None if curves is None else Path(curves),
         device=own_device(choose_device(device)),
+        workers=workers,
     )
     if minutes is None and steps is None:
         steps = plan.recipe.steps if plan.recipe else None

@@ -5,15 +5,10 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-import torch
-from numpy.typing import ArrayLike
-
-from ..reconstruction.learned.network import Network
-from ..reconstruction.prior import FITTED_NM
 from .cameras import psf_bank, random_camera
 from .curves import Curves
-from .learned_task import LearnedTask
-from .library import open_scenes
+from .library import Scene
+from .supply import Source
 
 TRAINING_DOES = 90
 VALIDATION_DOES = 10
@@ -32,22 +27,13 @@ def hold_out(items: Sequence[Item]) -> tuple[list[Item], list[Item]]:
     return kept, [items[index] for index in held] or kept
 
 
-def general_task(
-    network: Network,
-    cubes: Sequence[Path],
-    curves: Curves,
-    cache: Path,
-    seed: int,
-    device: torch.device,
-    rate: float,
-    stated: ArrayLike | None = None,
-) -> LearnedTask:
+def general_sources(
+    scenes: tuple[Sequence[Scene], Sequence[Scene]], curves: Curves, cache: Path
+) -> tuple[Source, Source]:
+    """Return what to train on and what to validate on, given the scenes for each."""
     *papers, drawn = psf_bank(TRAINING_DOES + VALIDATION_DOES, cache)
     sensors, unseen_sensors = hold_out(list(curves.sensors.values()))
-    cameras = (
-        partial(random_camera, [*papers, drawn[:TRAINING_DOES]], sensors),
-        partial(random_camera, [drawn[TRAINING_DOES:]], unseen_sensors),
-    )
-    return LearnedTask(
-        network, hold_out(open_scenes(cubes, FITTED_NM, cache, stated)), cameras, curves, seed, device, rate
+    return (
+        Source(scenes[0], partial(random_camera, [*papers, drawn[:TRAINING_DOES]], sensors), curves),
+        Source(scenes[1], partial(random_camera, [drawn[TRAINING_DOES:]], unseen_sensors), curves),
     )

@@ -1,7 +1,6 @@
 """A folder of cubes, unpacked once to disk so that patches can be cut without holding them in memory."""
 
 import hashlib
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -43,23 +42,47 @@ class Scene:
                         np.float16, order="C"
                     ),
                 )
-        self.data = np.load(unpacked, mmap_mode="r")
+        self.data = np.load(unpacked, mmap_mode="c")
         step = max(1, min(self.data.shape[:2]) // (4 * THUMBNAIL))
         self.thumbnail = functional.adaptive_avg_pool2d(_as_tensor(self.data[::step, ::step]), THUMBNAIL)
 
-    def patch(self, size: int, zoom: float, rng: np.random.Generator) -> Tensor:
-        """Cut a `(bands, size, size)` patch, turned at random. Bright parts are chosen more often."""
+    def patch(self, size: int, zoom: float, rng: np.random.Generator, askew: bool = False) -> Tensor:
+        """Cut a `(bands, size, size)` patch, turned at random. Bright parts are chosen more often.
+
+        If it is zoomed and `askew`, it is also stretched a little, and turned by any angle.
+        """
         shape = np.array(self.data.shape[:2])
         side = min(round(size / zoom), *shape)
         appeal = self.thumbnail.mean(dim=0).clamp(min=1e-6).sqrt().flatten().double().numpy()
         cell = divmod(int(rng.choice(appeal.size, p=appeal / appeal.sum())), THUMBNAIL)
         centre = (cell + rng.random(2)) * shape / THUMBNAIL
-        top, left = np.clip(centre - side / 2, 0, shape - side).astype(int)
-        patch = _as_tensor(self.data[top : top + side, left : left + side])
-        if side != size:
-            patch = functional.interpolate(patch[None], (size, size), mode="bilinear")[0]
-        patch = patch.flip([axis for axis in (1, 2) if rng.random() < 0.5])
-        return patch.mT if rng.random() < 0.5 else patch
+        corner = np.clip(centre - side / 2, 0, shape - side).astype(int)
+        if side == size:
+            return turned(_as_tensor(self.data[corner[0] :, corner[1] :][:size, :size]), rng)
+        angle, stretch = (rng.uniform(0, np.pi / 2), np.exp(rng.normal(0, 0.1))) if askew else (0, 1)
+        cos, sin = np.cos(angle), np.sin(angle)
+        matrix = np.array([[cos, sin], [-sin, cos]]) * [stretch, 1 / stretch] * side / size
+        offsets = np.indices((size, size)).reshape(2, -1) - (size - 1) / 2
+        pixels = self._between_pixels(matrix @ offsets + corner[:, None] + (side - 1) / 2)
+        return turned(pixels.view(size, size, -1).permute(2, 0, 1), rng)
+
+    def _between_pixels(self, places: np.ndarray) -> Tensor:
+        """Return the `(points, bands)` values at `(2, points)` places. The scene is mirrored at its edges."""
+        last = np.array(self.data.shape[:2])[:, None] - 1
+        places = np.abs((places + last) % np.maximum(2 * last, 1) - last)
+        before = places.astype(int)
+        rows, columns = np.stack([before, np.minimum(before + 1, last)], axis=2)
+        down, across = np.stack([1 - places + before, places - before], axis=2)
+        indices = torch.from_numpy(rows[:, :, None] * self.data.shape[1] + columns[:, None]).flatten(1)
+        weights = torch.from_numpy(down[:, :, None] * across[:, None]).flatten(1).half()
+        # This reads the four neighbours alone, where grid_sample would need the whole scene as floats.
+        table = torch.from_numpy(self.data).flatten(0, 1)
+        return functional.embedding_bag(indices, table, mode="sum", per_sample_weights=weights).float()
+
+
+def turned(patch: Tensor, rng: np.random.Generator) -> Tensor:
+    patch = patch.flip([axis for axis in (1, 2) if rng.random() < 0.5])
+    return patch.mT if rng.random() < 0.5 else patch
 
 
 def _as_tensor(pixels: np.ndarray) -> Tensor:
@@ -92,12 +115,6 @@ def load_scene(
     if not scene.max() > 0:
         raise PinwheelError(f"{path.name} is black. Take it out of the folder.")
     return scene / scene.max()
-
-
-def open_scenes(
-    paths: Sequence[Path], wavelengths: np.ndarray, cache: Path, stated: ArrayLike | None = None
-) -> list[Scene]:
-    return [Scene(path, wavelengths, cache, stated) for path in paths]
 
 
 def _read(path: Path, stated: ArrayLike | None) -> Cube:

@@ -1,5 +1,6 @@
 """From `train`'s arguments to a checked description of the run, and from that to its task."""
 
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,17 +17,20 @@ from ..reconstruction.methods import INPUTS, PRESETS, TRAINABLE
 from ..reconstruction.prior import FITTED_NM
 from ..reconstruction.weight_files import SHIPPED_WEIGHTS, read_weights
 from .curves import Curves
-from .general import general_task, hold_out
+from .general import general_sources, hold_out
 from .learned_task import LearnedTask
 from .library import Scene
 from .loop import Status, Task, hold_then_fall
 from .paper_task import PaperTask
 from .recipes import RECIPES, Recipe
+from .supply import Source
 from .team import Team
 
 FROM_SCRATCH_RATE = 0.004
 ANY_CAMERA_RATE = 0.003
 ONE_CAMERA_RATE = 0.001
+# Large steps are less noisy, so they bear a higher rate.
+LARGE_STEP_RATES = 1.6
 DEFAULT_INPUTS = {"jeon": "blurred", "xu": "fusion"}
 
 
@@ -51,6 +55,7 @@ class Plan:
         from_scratch: bool,
         curves: Path | None,
         device: torch.device,
+        workers: int = 0,
     ) -> None:
         require_choice("method to train", method, TRAINABLE)
         for name, value, choices in (
@@ -62,6 +67,10 @@ class Plan:
                 require_choice(name, value, choices)
         if not (isinstance(seed, int | np.integer) and 0 <= seed < 2**32):
             raise PinwheelError(f"The seed must be a whole number from 0 to {2**32 - 1}, not {seed!r}.")
+        if not (isinstance(workers, int | np.integer) and 0 <= workers <= (os.cpu_count() or 1)):
+            raise PinwheelError(
+                f"The workers must be a whole number from 0 to {os.cpu_count() or 1}, not {workers!r}."
+            )
         if any_camera and (camera is not None or inputs or encoding):
             raise PinwheelError(
                 "With any_camera=, the cameras, inputs and encodings are drawn at random. Leave them out."
@@ -72,7 +81,7 @@ class Plan:
                 "Only the learned method can do without, by any_camera=.",
                 "camera",
             )
-        self.camera, self.curves, self.device = camera, curves, device
+        self.camera, self.curves, self.device, self.workers = camera, curves, device, int(workers)
         self.record: dict[str, Any] = {"method": method, "seed": int(seed)}
         if camera is not None:
             self.record["camera"] = camera.record()
@@ -83,8 +92,10 @@ class Plan:
                 raise PinwheelError("The learned method needs bands within 400 to 700 nm. Train jeon or xu.")
             self.record |= {"from_scratch": from_scratch, "curves": curves and curves.resolve().name}
         else:
-            if camera is None or curves is not None:
-                raise PinwheelError(f"Only the learned method takes any_camera= or curves=, not {method}.")
+            if camera is None or curves is not None or workers:
+                raise PinwheelError(
+                    f"Only the learned method takes any_camera=, curves= or workers=, not {method}."
+                )
             preset = preset or ("paper" if device.type == "cuda" else "narrow")
             inputs, encoding = inputs or DEFAULT_INPUTS[method], encoding or "linear"
             self.recipe = RECIPES[method, preset]
@@ -106,10 +117,10 @@ class Plan:
     def task(self, cubes: Sequence[Path], stated: ArrayLike | None, cache: Path, team: Team) -> Task:
         """Every process of the team starts from the same weights, and draws its own examples."""
         record, camera = self.record, self.camera
+        scenes = hold_out([self.open_scene(path, stated, cache) for path in cubes])
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(record["seed"])
             if self.recipe and camera:
-                scenes = hold_out([self.open_scene(path, stated, cache) for path in cubes])
                 return PaperTask(record, self.recipe, camera, scenes, self.device, team)
             network = Network()
         rate = FROM_SCRATCH_RATE
@@ -119,10 +130,11 @@ class Plan:
         curves = Curves.from_folder(self.curves) if self.curves else Curves.built_in()
         seed = record["seed"] * team.size + team.rank
         if camera is None:
-            return general_task(network, cubes, curves, cache, seed, self.device, rate, stated)
-        scenes = hold_out([self.open_scene(path, stated, cache) for path in cubes])
-        views = tuple(record["views"]) if record["views"] else None
-        cameras = (lambda _: camera, lambda _: camera)
-        return LearnedTask(
-            network, scenes, cameras, curves, seed, self.device, rate, views, record["encoding"]
-        )
+            training, validation = general_sources(scenes, curves, cache)
+        else:
+            views = tuple(record["views"]) if record["views"] else None
+            training, validation = (
+                Source(part, camera, curves, views, record["encoding"]) for part in scenes
+            )
+        rate *= LARGE_STEP_RATES if self.workers else 1
+        return LearnedTask(network, training, validation, seed, self.device, rate, self.workers)

@@ -10,32 +10,39 @@ from torch.nn import functional
 from ..reconstruction.prior import FITTED_NM
 from .curves import Curves, outdoor_material, smooth_wiggle
 from .library import THUMBNAIL, Scene
+from .photos import photo_patch, shares_like
 
-PAINTED_SHARE = 0.3
+PAINTED_SHARE = 0.4
+# So many painted scenes take their shapes from a photograph or a cube.
+TRACED_SHARE = 0.45
 CLUTTERED_SHARE = 0.45
 CLUTTER_LAYERS = 10
 METAMER_SHARE = 0.2
 COLLAGE_SHARE = 0.25
 SWAPPED_SHARE = 0.4
-WARPED_SHARE = 0.5
-OUTDOOR_SHARE = 0.15
+WARPED_SHARE = 0.75
+OUTDOOR_SHARE = 0.12
 # Some subjects fill the frame. Without them, any strong overall colour would be put down to the light.
 FILLING_SHARE = 0.12
+PALETTE, MOST_MATERIALS = 16, 10
 
 
 def draw_scene(
     scenes: Sequence[Scene], curves: Curves, size: int, rng: np.random.Generator
 ) -> tuple[Tensor, Tensor]:
     """Return a lit `(bands, size, size)` patch, and `(bands, samples)` pixels from the scene around it."""
+    outdoors = False
     if rng.random() < PAINTED_SHARE:
-        patch, around = _painted(scenes, curves, size, rng)
+        outdoors = rng.random() < OUTDOOR_SHARE
+        palette = _outdoor_palette(rng) if outdoors else _palette(curves, rng)
+        patch, around = _painted(palette, scenes, curves, size, rng)
     else:
         patch, around = _photographed(scenes, curves, size, rng)
         if rng.random() < COLLAGE_SHARE:
             other, _ = _photographed(scenes, curves, size, rng)
             patch = torch.lerp(patch, other, _regions(2, size, rng)[0])
-    if rng.random() < FILLING_SHARE:
-        around = _own_pixels(patch)
+    if outdoors or rng.random() < FILLING_SHARE:
+        around = functional.adaptive_avg_pool2d(patch, THUMBNAIL).flatten(1)
     light = torch.from_numpy(curves.light(rng)).float()[:, None]
     patch, around = patch * light[..., None], around * light
     gain = np.exp(rng.uniform(-0.3, 0.7))
@@ -43,17 +50,13 @@ def draw_scene(
     return patch.mul_(gain), around * gain
 
 
-def _own_pixels(patch: Tensor) -> Tensor:
-    return functional.adaptive_avg_pool2d(patch, THUMBNAIL).flatten(1)
-
-
 def _photographed(
     scenes: Sequence[Scene], curves: Curves, size: int, rng: np.random.Generator
 ) -> tuple[Tensor, Tensor]:
     scene = scenes[int(rng.integers(len(scenes)))]
-    zoom = 1.0 if rng.random() < 0.4 else 2 ** rng.uniform(-1.2, 0.3)
+    zoom = 1.0 if rng.random() < 0.25 else 2 ** rng.uniform(-1.0, 0.3)
     # Most of a frame's error lies in its detail, so half the patches are the busier of two.
-    patches = [scene.patch(size, zoom, rng) for _ in range(rng.integers(1, 3))]
+    patches = [scene.patch(size, zoom, rng, rng.random() < 0.7) for _ in range(rng.integers(1, 3))]
     patch = max(patches, key=lambda one: float(one[::10].diff().square().sum()))
     # Half the time the surroundings are another scene's, so that they cannot identify this one.
     around = (scene if rng.random() < 0.5 else scenes[int(rng.integers(len(scenes)))]).thumbnail.flatten(1)
@@ -86,30 +89,47 @@ def _invisible(changes: np.ndarray, curves: Curves) -> np.ndarray:
     return changes - np.linalg.pinv(sensor) @ sensor @ changes
 
 
+def _palette(curves: Curves, rng: np.random.Generator) -> np.ndarray:
+    """Return `(bands, PALETTE)` materials, a quarter of them grey."""
+
+    def grey() -> np.ndarray:
+        return rng.uniform(0.03, 1) * np.exp(0.04 * smooth_wiggle(rng, 120))
+
+    greys = rng.random(PALETTE) < 0.25
+    return np.stack([grey() if one else curves.material(rng) * rng.uniform(0.1, 1) for one in greys], axis=1)
+
+
+def _outdoor_palette(rng: np.random.Generator) -> np.ndarray:
+    palette = np.stack([outdoor_material(rng) for _ in range(PALETTE)], axis=1)
+    return palette / palette.max()
+
+
 def _painted(
-    scenes: Sequence[Scene], curves: Curves, size: int, rng: np.random.Generator
+    palette: np.ndarray, scenes: Sequence[Scene], curves: Curves, size: int, rng: np.random.Generator
 ) -> tuple[Tensor, Tensor]:
-    count = int(rng.integers(1, 11))
-    palette = np.stack([curves.material(rng) * rng.uniform(0.1, 1) for _ in range(count + 6)], axis=1)
-    for index in np.flatnonzero(rng.random(count + 6) < 0.25):
-        palette[:, index] = rng.uniform(0.03, 1) * np.exp(0.04 * smooth_wiggle(rng, 120))
-    if outdoors := rng.random() < OUTDOOR_SHARE:
-        palette = np.stack([outdoor_material(rng) for _ in palette.T], axis=1)
-        palette /= palette.max()
+    count = int(rng.integers(1, MOST_MATERIALS + 1))
     if rng.random() < METAMER_SHARE:
         palette[:, 1] = (palette[:, 0] + _invisible(palette[:, 1] - palette[:, 0], curves)).clip(min=0)
     materials = torch.from_numpy(palette).float()
     shading = (_fields(count, size, rng.uniform(0.6, 2), rng) * float(rng.uniform(0, 0.65) ** 2)).exp_()
-    if rng.random() < 0.4:
-        grey = scenes[int(rng.integers(len(scenes)))].patch(size, 2 ** rng.uniform(-1, 0), rng)[15]
-        shading *= (grey.clamp(min=0) / (grey.max() + 1e-4) + 0.03) ** rng.uniform(0.4, 1)
-    shares = _regions(count, size, rng)
-    if rng.random() < CLUTTERED_SHARE:
-        shares = _cluttered(shares, rng)
+
+    def photo() -> Tensor:
+        if rng.random() < 0.6:
+            return photo_patch(size, rng)
+        return scenes[int(rng.integers(len(scenes)))].patch(size, 2 ** rng.uniform(-1, 0), rng, True)[5::10]
+
+    if rng.random() < TRACED_SHARE:
+        shares = shares_like(photo(), count, rng)
+    else:
+        shares = _regions(count, size, rng)
+        if rng.random() < 0.4:
+            shading *= (shares_like(photo(), 1, rng) + 0.03) ** rng.uniform(0.4, 1)
+        if rng.random() < CLUTTERED_SHARE:
+            shares = _cluttered(shares, rng)
     patch = torch.tensordot(materials[:, :count], shares * shading, dims=1)
-    if outdoors:
-        return patch, _own_pixels(patch)
-    return patch, materials[:, rng.integers(count + 6, size=THUMBNAIL**2)] * shading.mean()
+    return patch, materials[
+        :, rng.integers(count + PALETTE - MOST_MATERIALS, size=THUMBNAIL**2)
+    ] * shading.mean()
 
 
 def _fields(count: int, size: int, slope: float, rng: np.random.Generator) -> Tensor:
@@ -149,7 +169,7 @@ def _regions(count: int, size: int, rng: np.random.Generator) -> Tensor:
     fine = torch.arange(2 * size) / 2
     angle = 0.0 if rng.random() < 0.4 else rng.uniform(0, np.pi)
     cos, sin = float(np.cos(angle)), float(np.sin(angle))
-    pitch = 2 ** rng.uniform(3, 6.3)
+    pitch = 2 ** rng.uniform(3, 6.8)
     down = (fine[:, None] * cos + fine * sin + size * 2) / (pitch * rng.uniform(0.7, 1.4))
     across = (fine * cos - fine[:, None] * sin + size * 2) / pitch
     labels = torch.from_numpy(rng.integers(count, size=(16, 16)))[down.long() % 16, across.long() % 16]

@@ -34,15 +34,15 @@ class MaterialFit:
             solver = LinearSolver(frame, cached_window_system(frame.camera, frame.views, grid, device))
         highest = HIGHEST_FREQUENCY if "clear" in solver.frame.views else HIGHEST_WITHOUT_CLEAR
         self.reach = tuple(max(int(size * highest), 1) for size in grid)
-        self.lower = [[self._coarse(entry) for entry in entries] for entries in solver.precision.lower]
-        self.root = self._coarse(solver.precision.inverse_diagonal).sqrt()
         mixes = hidden.T.to(torch.complex64)
         transfer = torch.stack([self._coarse(row[: len(hidden)]) for row in solver.system.transfer])
         effects = (mixes @ transfer).transpose(0, 1)
         if len(solver.frame.views) == 2:
             blurred = torch.eye(len(transfer) // 2, len(transfer), device=device)
             effects = torch.cat([effects, COLOUR_MISMATCH * blurred[..., None] * transfer[:, 0]])
-        response = self._whitened(effects)
+        precision = solver.precision.part(lambda plane: self._coarse(plane)[..., None, :])
+        root = precision.inverse_diagonal.sqrt()
+        response = precision.whiten(effects.transpose(0, 1).clone()) * root
         down, across = torch.fft.fftfreq(grid[0])[:, None], torch.fft.rfftfreq(grid[1])
         # The maps' pixels are half a pixel off, and a half-spectrum stands for its mirror image too.
         self.shift = 2 * torch.exp(-1j * torch.pi * self._coarse(down + across)).to(device)
@@ -50,8 +50,8 @@ class MaterialFit:
         self.taper = torch.outer(*(axis.taper for axis in self.axes))
         # More pixels share more of the same mistakes, so evidence past a training patch's counts for less.
         count *= min(TRAINED_PIXELS / float(self.taper.square().sum()), 1) ** 0.5
-        self.pulling = response.conj() * count
-        overlap = torch.einsum("kcf,lcf->fkl", self.pulling, response).flatten(1)
+        self.pulling = precision.apply(effects.transpose(0, 1).clone()).conj_physical_() * count
+        overlap = torch.einsum("ckf,clf->fkl", response.conj() * count, response).flatten(1)
         self.overlap = torch.stack([overlap.real, -overlap.imag], dim=1).flatten(0, 1)
 
     def place(self, corner: tuple[int, int]) -> None:
@@ -61,14 +61,19 @@ class MaterialFit:
         ]
 
     def hues(self, maps: Tensor, brightness: Tensor, residual: Tensor, tick: Tick) -> Tensor:
-        """Return the `(rows, columns, components)` change for each unit of brightness that fits best.
+        """Return the `(tiles, rows, columns, components)` change for each unit of brightness that fits best.
 
-        `maps` are `(rows, columns, materials)` and `brightness` has one channel. They are at half size.
+        `maps` are `(tiles, rows, columns, materials)` and `brightness` has one channel. Both are half size.
         """
-        shaded = (maps * brightness).permute(2, 0, 1).contiguous()
+        shaded = (maps * brightness).permute(0, 3, 1, 2).contiguous()
+        if all(axis.is_whole for axis in self.axes):
+            return (maps.flatten(1, 2) @ self._spectra(shaded, residual)).unflatten(1, maps.shape[1:3])
+        return torch.stack(
+            [self._by_windows(*tile, tick) for tile in zip(maps, shaded, residual, strict=True)]
+        )
+
+    def _by_windows(self, maps: Tensor, shaded: Tensor, residual: Tensor, tick: Tick) -> Tensor:
         down, across = self.axes
-        if down.is_whole and across.is_whole:
-            return maps @ self._spectra(shaded[None], residual[None])[0]
         half_taper = torch.nn.functional.avg_pool2d(self.taper[None], 2)[0]
         hues = maps.new_zeros((*maps.shape[:2], len(self.hidden)))
         for rows, half_rows, row_shares in zip(down.pixels, down.half_pixels, down.shares, strict=True):
@@ -85,30 +90,31 @@ class MaterialFit:
 
     def _spectra(self, shaded: Tensor, residual: Tensor) -> Tensor:
         """Return each window's `(materials, components)` spectra, under a unit prior on each unknown."""
-        windows, materials, directions = *shaded.shape[:2], len(self.pulling)
+        windows, materials, directions = *shaded.shape[:2], self.pulling.shape[1]
         spectra = self._coarse(torch.fft.rfft2(shaded, norm="ortho")) * self.shift
-        whitened = self._whitened(self._coarse(torch.fft.rfft2(residual, norm="ortho")))
-        pull = (self.pulling * whitened[:, None]).sum(dim=2)
-        vector = (spectra.conj_physical() @ pull.mT).real.flatten(1).cpu().double()
-        products = (torch.view_as_real(one.conj()[:, None] * one).view(materials**2, -1) for one in spectra)
-        matrix = torch.stack([product @ self.overlap for product in products])
+        pull = (self.pulling * self._coarse(torch.fft.rfft2(residual, norm="ortho"))[:, :, None]).sum(dim=1)
+        vector = (spectra.conj_physical() @ pull.mT).real.reshape(windows, -1, 1)
+        # One window's products fit a processor's cache.
+        groups = spectra.split(1 if spectra.is_cpu else windows)
+        products = (torch.view_as_real(one.conj()[:, :, None] * one[:, None]).flatten(3) for one in groups)
+        matrix = torch.cat([product @ self.overlap for product in products])
         matrix = matrix.view(windows, materials, materials, directions, directions).transpose(2, 3)
-        matrix = matrix.reshape(windows, materials * directions, -1).cpu().double()
-        ridge = 1 + 1e-5 * matrix.detach().amax(dim=(1, 2), keepdim=True)
-        factor = torch.linalg.cholesky(matrix + ridge * torch.eye(materials * directions))
-        amounts = torch.cholesky_solve(vector[..., None], factor).float().to(shaded.device)
+        amounts = _ridge_solution(matrix.reshape(windows, materials * directions, -1), vector)
         return amounts.view(windows, materials, directions)[..., : self.hidden.shape[1]] @ self.hidden.T
 
     def _coarse(self, spectra: Tensor) -> Tensor:
         rows, columns = self.reach
         return torch.cat([spectra[..., : rows + 1, :columns], spectra[..., -rows:, :columns]], -2).flatten(-2)
 
-    def _whitened(self, spectra: Tensor) -> Tensor:
-        """Whiten `(..., channels, frequencies)`, without writing in place, so that gradients pass."""
-        done: list[Tensor] = []
-        for channel, entries in zip(spectra.unbind(-2), self.lower, strict=True):
-            done.append(channel - sum(entry * earlier for entry, earlier in zip(entries, done, strict=True)))
-        return torch.stack(done, dim=-2) * self.root
+
+def _ridge_solution(matrices: Tensor, vectors: Tensor) -> Tensor:
+    # Double precision is needed, and of the GPUs only CUDA's have it.
+    home = vectors.device if vectors.is_cuda else torch.device("cpu")
+    matrices = matrices.to(home).double()
+    ridge = 1 + 1e-5 * matrices.detach().amax(dim=(1, 2), keepdim=True)
+    factor = torch.linalg.cholesky_ex(matrices + ridge * torch.eye(matrices.shape[1], device=home)).L
+    half = torch.linalg.solve_triangular(factor, vectors.to(home).double(), upper=False)
+    return torch.linalg.solve_triangular(factor.mT, half, upper=True).float().to(vectors.device)
 
 
 class _Axis:

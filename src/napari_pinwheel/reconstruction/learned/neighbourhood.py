@@ -48,7 +48,15 @@ class Neighbourhood:
         size = torch.linalg.vector_norm(detail, dim=-1, keepdim=True) / detail.shape[-1] ** 0.5
         return detail / (size + TEXTURE_FLOOR * self.around[:, rows])
 
-    def directions(self, rows: slice) -> Tensor:
+    def moved(self, moves: Tensor, rows: slice) -> Tensor:
+        """Return the change to each block, from its pixels' `(..., 4, DIRECTIONS)` moves."""
+        directions = self._directions(rows)
+        if torch.compiler.is_compiling():
+            # The compiler fuses this, where a GPU is slow at millions of tiny matrix products.
+            return (moves[..., None] * directions[..., None, :, :]).sum(dim=-2).flatten(3)
+        return (moves @ directions).flatten(3)
+
+    def _directions(self, rows: slice) -> Tensor:
         """Return `(..., DIRECTIONS, COMPONENTS)`: from a block's mean to what is near it, and to brighter."""
         mean = self.mean[:, rows]
         brighter = mean * (1 + 0.4 * self.around[:, rows] / self.here[:, rows])

@@ -1,7 +1,7 @@
 """The networks of the learned method. They see components and ratios, never the camera's channels."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +10,7 @@ from torch.nn import functional
 from ..prior import COMPONENTS, fitted_prior
 
 WIDTHS = (48, 64, 96)
+CONTEXT_WIDTH = 128
 SUMMARY_SIZE = 128
 CONDITION_SIZE = 64
 MATERIALS = 16
@@ -31,9 +32,41 @@ class ResidualBlock(nn.Module):
             self.second.weight.mul_(0.5)
             self.offset.weight.mul_(0.3)
 
-    def forward(self, features: Tensor, condition: Tensor) -> Tensor:
-        hidden = self.first(features).add_(self.offset(condition)[:, :, None, None]).relu_()
+    def forward(self, features: Tensor, condition: Tensor, gain: Tensor | None = None) -> Tensor:
+        hidden = self.first(features) if gain is None else self.first(features).mul_(gain[:, :, None, None])
+        hidden = hidden.add_(self.offset(condition)[:, :, None, None]).relu_()
         return self.second(hidden).add_(features)
+
+
+class Context(nn.Module):
+    """A stage's fourth and coarsest level, which sees far at little cost."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.down = nn.Conv2d(WIDTHS[-1], CONTEXT_WIDTH, 2, stride=2, bias=False)
+        self.first, self.second = ResidualBlock(CONTEXT_WIDTH), ResidualBlock(CONTEXT_WIDTH)
+        self.exit = nn.Conv2d(CONTEXT_WIDTH, WIDTHS[-1], 1, bias=False)
+        nn.init.zeros_(self.exit.weight)
+
+    def forward(self, coarse: Tensor, condition: Tensor) -> Tensor:
+        rows, columns = coarse.shape[2:]
+        even = functional.pad(coarse, (0, columns % 2, 0, rows % 2))
+        found = self.exit(self.second(self.first(self.down(even), condition), condition))
+        return coarse + _doubled(found)[:, :, :rows, :columns]
+
+
+class Gains(nn.Module):
+    """From a frame's summary to a gain for each channel of a stage's blocks, which fits it to the camera."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.hidden, self.exit = nn.Linear(SUMMARY_SIZE, 128), nn.Linear(128, 2 * sum(WIDTHS))
+        for parameter in self.exit.parameters():
+            nn.init.zeros_(parameter)
+
+    def forward(self, vectors: Tensor) -> Sequence[Tensor]:
+        gains = 2 * self.exit(functional.silu(self.hidden(vectors))).sigmoid()
+        return gains.split([*WIDTHS, *WIDTHS], dim=1)
 
 
 class Stage(nn.Module):
@@ -62,13 +95,16 @@ class Stage(nn.Module):
             for parameter in self.exit.parameters():
                 parameter.zero_()
 
-    def forward(self, features: Tensor, condition: Tensor) -> Tensor:
+    def forward(
+        self, features: Tensor, condition: Tensor, gains: Sequence[Tensor], context: Context
+    ) -> Tensor:
         """Features are `(tiles, rows, columns, channels)`."""
-        fine = self.fine[0](features.permute(0, 3, 1, 2), condition)
-        middle = self.middle[0](self.down[0](fine), condition)
-        coarse = self.coarse[1](self.coarse[0](self.down[1](middle), condition), condition)
-        middle = self.middle[1](_doubled(self.up[1](coarse)).add_(middle), condition)
-        return self.fine[1](_doubled(self.up[0](middle)).add_(fine), condition).permute(0, 2, 3, 1)
+        fine = self.fine[0](features.permute(0, 3, 1, 2), condition, gains[0])
+        middle = self.middle[0](self.down[0](fine), condition, gains[1])
+        coarse = self.coarse[0](self.down[1](middle), condition, gains[2])
+        coarse = self.coarse[1](context(coarse, condition), condition, gains[5])
+        middle = self.middle[1](_doubled(self.up[1](coarse)).add_(middle), condition, gains[4])
+        return self.fine[1](_doubled(self.up[0](middle)).add_(fine), condition, gains[3]).permute(0, 2, 3, 1)
 
 
 class Filter(nn.Module):
@@ -87,6 +123,32 @@ class Filter(nn.Module):
 
 def _doubled(features: Tensor) -> Tensor:
     return functional.interpolate(features, scale_factor=2)
+
+
+class Layers(NamedTuple):
+    """All the layers of one stage. Maps are `(tiles, rows, columns, channels)`."""
+
+    stage: Stage
+    filtering: Filter
+    context: Context
+    gains: Gains
+
+    def enter(self, inputs: Sequence[Tensor]) -> Tensor:
+        """Return the features of the texture, and of the stage's own inputs after it."""
+        features = self.filtering.entry(inputs[0])
+        for layer, values in zip(self.stage.entry, inputs[1:], strict=True):
+            features = features.add_(layer(values))
+        return features
+
+    def run(self, features: Tensor, vectors: Tensor, condition: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the new features, and the material maps or the trust in the evidence."""
+        found = self.stage(features, condition, self.gains(vectors), self.context)
+        return found, self.stage.exit[2](found).float()
+
+    def leave(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Return the change to each pixel, the change of hue, and the filter's moves."""
+        detail, hue = self.stage.exit[0](features), self.stage.exit[1](features)
+        return detail.float(), hue.float(), self.filtering.exit(features).unflatten(3, (4, -1))
 
 
 class Network(nn.Module):
@@ -110,8 +172,10 @@ class Network(nn.Module):
                 Stage([BLOCK, COMPONENTS + LEVEL_MAPS, BLOCK], 1),
             ]
         )
-        # These come last, so that the optimisers' states in a version 1 checkpoint keep their numbers.
+        # Newer layers come last, so that the optimisers' states in older checkpoints keep their numbers.
         self.filters = nn.ModuleList(Filter() for _ in self.stages)
+        self.contexts = nn.ModuleList(Context() for _ in self.stages)
+        self.gains = nn.ModuleList(Gains() for _ in self.stages)
         with torch.no_grad():
             for parameter in self.get_submodule("stages.0.exit.2").parameters():
                 parameter.normal_(std=0.2)
@@ -120,9 +184,20 @@ class Network(nn.Module):
         self.register_buffer("spread", (variances / variances[0]) ** 0.4)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
+    def layers(self, index: int) -> Layers:
+        parts = (self.stages, self.filters, self.contexts, self.gains)
+        return Layers(*(cast(Any, part[index]) for part in parts))
+
     def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **options: Any) -> Any:
-        """Files of version 1 have no filters. Filters of zeros give the same cubes as none."""
-        idle = self.filters.state_dict(prefix="filters.")
-        if idle.keys().isdisjoint(state_dict):
-            state_dict = {**state_dict, **{name: torch.zeros_like(value) for name, value in idle.items()}}
+        """Files of version 1 have no filters, and none before version 3 has contexts or gains.
+
+        Layers whose entries and exits are zero give the same cubes as none, and can still be trained.
+        """
+        for part in ("filters", "contexts", "gains"):
+            own = self.get_submodule(part).state_dict(prefix=f"{part}.")
+            if own.keys().isdisjoint(state_dict):
+                ends = {
+                    name: 0 * value for name, value in own.items() if ".entry." in name or ".exit." in name
+                }
+                state_dict = {**state_dict, **own, **ends}
         return super().load_state_dict(state_dict, *args, **options)

@@ -10,10 +10,27 @@ from ...core.progress import Progress, Tick
 from ..frame import Frame
 from ..linear import LinearSolver
 from .network import Network
-from .unrolled import Setting, Unrolled
+from .setting import Setting
+from .unrolled import Unrolled
 
 # About how often a tile reports that it is still at work, besides once for each row of windows.
-TICKS = 12
+TICKS = 13
+
+
+class OneTile:
+    """The linear solver's data steps, which are sparing with memory, on a batch of one."""
+
+    def __init__(self, solver: LinearSolver) -> None:
+        self.solver = solver
+
+    def photograph(self, components: Tensor) -> Tensor:
+        return self.solver.photograph(components[0])[None]
+
+    def refill(self, residual: Tensor) -> Tensor:
+        return self.solver.refill(residual[0])[None]
+
+    def gain(self, images: Tensor) -> Tensor:
+        return self.solver.gain(images[0])[None]
 
 
 class LearnedSolver:
@@ -27,7 +44,8 @@ class LearnedSolver:
     ) -> None:
         self.network = network.to(device)
         self.linear = LinearSolver.for_tiles(frame, tile_shape, device, tick)
-        self.basis, self.setting = self.linear.basis, Setting(self.linear)
+        self.basis = self.linear.basis
+        self.setting = Setting(self.linear, OneTile(self.linear), [frame.colours])
 
     def solve(self, images: Tensor, corner: tuple[int, int], progress: Progress) -> tuple[Tensor, Tensor]:
         self.setting.materials.place(corner)
@@ -37,9 +55,9 @@ class LearnedSolver:
         run = Unrolled(
             self.network,
             [self.setting],
-            [filled],
+            [filled[None]],
             fast_at_bfloat16(images.device),
             lambda: progress(0.2 + 0.8 * min(next(ticks) / expected, 1)),
         )
         components = run.solve()
-        return components[0], run.residuals(components)[0]
+        return components[0][0], run.residuals(components)[0][0]

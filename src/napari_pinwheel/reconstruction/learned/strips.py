@@ -11,10 +11,10 @@ STRIP_BLOCKS = 2**14
 
 
 class Strips:
-    """The rows of 2 x 2 blocks in a tile of `(channels, rows, columns)` images."""
+    """The rows of 2 x 2 blocks in `(..., rows, columns)` images."""
 
     def __init__(self, images: Tensor) -> None:
-        self.rows, columns = (size // 2 for size in images.shape[1:])
+        self.rows, columns = (size // 2 for size in images.shape[-2:])
         has_use = images.is_cpu and not torch.is_grad_enabled()
         self.step = max(STRIP_BLOCKS // columns, 1) if has_use else self.rows
 

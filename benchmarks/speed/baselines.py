@@ -4,7 +4,7 @@ Install deepinv with `pip install --no-deps deepinv`, so that it does not replac
 module that its import asks for.
 """
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import torch
@@ -79,8 +79,9 @@ def run(settings):
     table, camera = PeerTable("Methods"), inputs.camera()
     blur_only, fusion = ("Blur-only", ["blurred"], "jeon"), ("Fusion", ["blurred", "clear"], "xu")
     cases = [(SIZE, *blur_only), (SIZE, *fusion), (inputs.LARGE, *fusion)]
+    simulated = cache(lambda size: pw.simulate(camera, inputs.scene(size)))
     for size, mode, views, paper in cases if inputs.LARGE in settings.sizes else cases[:2]:
-        pair = pw.simulate(camera, inputs.scene(size))
+        pair = simulated(size)
         images, weights = pair[: len(views)], untrained_weights(settings.folder, paper, views, camera)
         costs = method_costs(camera, images, ("linear", "learned", "tv") if size == SIZE else ["learned"])
         theirs = method_costs(camera, images, [paper], weights=weights)[paper]

@@ -119,3 +119,18 @@ def test_mtf_of_noisy_encoded_and_spectral_images():
 def test_a_region_without_a_slanted_edge_is_refused(image):
     with pytest.raises(PinwheelError, match="region"):
         pw.slanted_edge_mtf(image)
+
+
+def test_an_angle_map_reads_no_band_that_its_target_lacks(monkeypatch):
+    monkeypatch.setattr("napari_pinwheel.analysis.values.LAZY_BLOCK_VALUES", 1)
+    values, read = np.random.default_rng(0).random((len(NM), 4, 5)), set()
+
+    def noted(block, block_id=None):
+        read.add(block_id[0])
+        return block
+
+    lazy = da.from_array(values, chunks=(1, 4, 5)).map_blocks(noted, meta=values[:0])
+    target = Spectrum(values[3:7, 1, 2], NM[3:7])
+    angles = pw.angle_map(Cube(lazy, NM), target)
+    assert read == {3, 4, 5, 6}
+    np.testing.assert_allclose(angles, pw.angle_map(Cube(values[3:7], NM[3:7]), target), atol=1e-6)

@@ -200,3 +200,13 @@ def test_two_processes_under_torchrun_learn_what_one_does(scenes, camera, tmp_pa
 
     step = (biases(alone) - biases(start)).norm()
     assert (biases(team) - biases(alone)).norm() < 0.05 * step
+
+
+def test_weights_that_are_replaced_are_read_again(scenes, camera, scene, tmp_path):
+    path, blurred = tmp_path / "w.safetensors", pw.simulate(camera, scene).blurred
+    cubes = []
+    for seed in (0, 1):
+        pw.train(scenes, camera, method="xu", inputs="blurred", steps=1, seed=seed, output=path, force=True)
+        cubes.append(pw.reconstruct(camera, blurred, weights=path))
+    assert [cube.provenance["weights"]["seed"] for cube in cubes] == [0, 1]
+    assert not np.allclose(cubes[0].data, cubes[1].data)

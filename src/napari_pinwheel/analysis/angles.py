@@ -41,9 +41,12 @@ def angle_map(cube: Cube, target: Spectrum | ROI, *, progress: Progress | None =
 
 def _sums(cube: Cube, index: tuple[slice, slice], wanted: np.ndarray, usable: np.ndarray) -> tuple[Any, ...]:
     """Return each pixel's product with the target, both their squares, and its count of bands with data."""
+    if not usable.any():
+        return 0.0, 0.0, 0.0, 0
     stored = np.asarray(cube.data[index]).reshape(len(wanted), -1)
     if not usable.all():
         stored, wanted = stored[usable], wanted[usable]
+    # Looking for infinities here would take as long as the sums, which show them anyway.
     values = stored.astype(np.float64) if cube.no_data is None else as_values(cube, stored)
     squares = np.einsum("bp,bp->p", values, values)
     if np.isfinite(squares.sum()):

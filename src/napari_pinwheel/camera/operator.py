@@ -9,7 +9,7 @@ from ..core import require_choice
 from .devices import choose_device, empty
 from .model import VIEWS, Camera
 
-LARGE_PLANE = 2**16
+LARGE_PLANE = 2**17
 
 
 def fast_grid(rows: int, columns: int) -> tuple[int, int]:
@@ -33,10 +33,15 @@ def transfer_functions(kernels: torch.Tensor, grid: Sequence[int]) -> torch.Tens
     return down @ (kernels.to(complex_type) @ across.T)
 
 
+def _one_at_a_time(stack: torch.Tensor, grid: Sequence[int]) -> bool:
+    return stack.is_cpu and grid[0] * grid[1] >= LARGE_PLANE
+
+
 def plane_spectra(planes: torch.Tensor) -> Iterable[torch.Tensor]:
     """Return each plane's half-spectrum. On a CPU, large ones are made only as they are needed."""
-    one_at_a_time = planes.is_cpu and planes[0].numel() >= 2 * LARGE_PLANE
-    return map(torch.fft.rfft2, planes) if one_at_a_time else torch.fft.rfft2(planes)
+    return (
+        map(torch.fft.rfft2, planes) if _one_at_a_time(planes, planes.shape[1:]) else torch.fft.rfft2(planes)
+    )
 
 
 def inverse_fft(spectra: torch.Tensor, grid: Sequence[int]) -> torch.Tensor:
@@ -44,7 +49,7 @@ def inverse_fft(spectra: torch.Tensor, grid: Sequence[int]) -> torch.Tensor:
 
     torch copies its input first. On a CPU, that is twice as quick for large planes taken one at a time.
     """
-    if not spectra.is_cpu or spectra[0].numel() < LARGE_PLANE:
+    if not _one_at_a_time(spectra, grid):
         return torch.fft.irfft2(spectra, s=grid)
     planes = empty((len(spectra), *grid), spectra.real)
     for index, spectrum in enumerate(spectra):

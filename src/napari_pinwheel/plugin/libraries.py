@@ -22,12 +22,12 @@ from ..core.progress import Progress
 _loading = threading.Lock()
 
 
-def load(progress: Progress, *loaders: Callable[[], None]) -> None:
-    """An import cannot be stopped, so Cancel gets its chance before and after each."""
+def load(progress: Progress, *loaders: Callable[[], None], done: float = 0) -> None:
+    """An import cannot be stopped, so Cancel gets its chance around each. The bar stays at `done`."""
     for loader in loaders:
-        progress(0)
+        progress(done)
         loader()
-    progress(0)
+    progress(done)
 
 
 @cache

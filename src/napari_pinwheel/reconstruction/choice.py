@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from copy import deepcopy
-from functools import cache, partial
+from functools import lru_cache
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -62,18 +63,14 @@ def choose(method: str | None, weights: PathLike | None, camera: Camera, inputs:
     if method in WITHOUT_WEIGHTS:
         return Choice(WITHOUT_WEIGHTS[method], {"method": method})
     require_no_training(method)
-    network, record = _shipped()
-    return Choice(partial(LearnedSolver, network), _provenance(deepcopy(record)))
-
-
-@cache
-def _shipped() -> tuple[Network, dict[str, Any]]:
-    tensors, record = read_weights(SHIPPED_WEIGHTS)
-    return _loaded(Network, tensors), record
+    return _trained(method, SHIPPED_WEIGHTS, camera, inputs)
 
 
 def _trained(method: str | None, path: PathLike, camera: Camera, inputs: Inputs) -> Choice:
-    tensors, record = read_weights(path)
+    with reading(path) as source:
+        status = source.stat()
+    file = _File(source.resolve(), (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    tensors, record = _contents(file)
     with reading(path):
         if method not in (None, record["method"]):
             raise PinwheelError(
@@ -82,19 +79,36 @@ def _trained(method: str | None, path: PathLike, camera: Camera, inputs: Inputs)
             )
         require_same_camera(tensors, record, camera)
         require_same_inputs(record, inputs)
-        tensors = {name: value for name, value in tensors.items() if not name.startswith(CAMERA_PREFIX)}
         learned = record["method"] == "learned"
-        network = _loaded(Network if learned else partial(build_network, record, camera), tensors)
-    return Choice(partial(LearnedSolver if learned else PaperSolver, network), _provenance(record))
+        network = _network(file, None if learned else camera)
+
+    def make(frame: Frame, tile_shape: tuple[int, int], device: torch.device, tick: Tick) -> Solver:
+        # Other calls share the kept network, so it stays where it is.
+        own = network if device == torch.device("cpu") else deepcopy(network).to(device)
+        return (LearnedSolver if learned else PaperSolver)(own, frame, tile_shape, device, tick)
+
+    described = deepcopy({name: value for name, value in record.items() if name != "curve"})
+    return Choice(make, {"method": record["method"], "weights": described})
 
 
-def _loaded(build: Callable[[], Any], tensors: dict[str, Tensor]) -> Any:
+class _File(NamedTuple):
+    """`stamp` changes when the file does."""
+
+    path: Path
+    stamp: tuple[int, ...]
+
+
+@lru_cache(maxsize=2)
+def _contents(file: _File) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    return read_weights(file.path)
+
+
+@lru_cache(maxsize=2)
+def _network(file: _File, camera: Camera | None) -> Any:
+    """Only the papers' networks are built for a camera."""
+    tensors, record = _contents(file)
     # Building a network draws its first weights, which must not move the user's random numbers on.
     with torch.random.fork_rng(devices=[]):
-        network = build()
-    network.load_state_dict(tensors)
+        network = Network() if camera is None else build_network(record, camera)
+    network.load_state_dict({k: v for k, v in tensors.items() if not k.startswith(CAMERA_PREFIX)})
     return network
-
-
-def _provenance(record: dict[str, Any]) -> dict[str, Any]:
-    return {"method": record["method"], "weights": {k: v for k, v in record.items() if k != "curve"}}

@@ -42,7 +42,7 @@ class LearnedSolver:
         device: torch.device,
         tick: Tick,
     ) -> None:
-        self.network = network.to(device)
+        self.network = network
         self.linear = LinearSolver.for_tiles(frame, tile_shape, device, tick)
         self.basis = self.linear.basis
         self.setting = Setting(self.linear, OneTile(self.linear), [frame.colours])

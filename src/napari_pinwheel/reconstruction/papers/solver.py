@@ -22,7 +22,7 @@ class PaperSolver:
         device: torch.device,
         tick: Tick,
     ) -> None:
-        self.network = network.to(device)
+        self.network = network
         self.basis = np.eye(len(frame.camera.wavelengths))
         self.gain = exposure_gain(frame.colours)
         self.operators = [CameraOperator(frame.camera, view, str(device)) for view in frame.views]

@@ -89,8 +89,7 @@ class ReconstructWidget(RunPanel):
         def work(progress: Progress) -> tuple[Cube, np.ndarray, str]:
             cube, code = call(progress)
             cube.name = name
-            load_colour_tables()
-            prepare_first_layer()
+            load(progress, load_colour_tables, prepare_first_layer, done=1)
             return cube, picture(cube), code
 
         self.job.start(work, partial(self._show_cube, self._image(), chosen))

@@ -16,7 +16,7 @@ from ...core.pixels import STORED_ENCODINGS
 from ...core.progress import Progress
 from ...core.wavelength_text import parse_wavelengths
 from ...reconstruction.methods import DEFAULT_MINUTES, INPUTS, PAPER_METHODS, PRESETS, TRAINABLE
-from ..libraries import load, load_optimisers, load_torch
+from ..libraries import load, load_colour_tables, load_optimisers, load_torch
 from .common import CameraPicker, PathEdit, Picker, RunPanel, ThemedPlot, WavelengthsEdit
 from .common.run_panel import keywords
 
@@ -119,6 +119,8 @@ class TrainWidget(RunPanel):
 
             camera = load_camera()
             load(progress, load_torch, load_optimisers)
+            if options["method"] == "learned":
+                load(progress, load_colour_tables)
             if bands:
                 options["scene_wavelengths"] = parse_wavelengths(bands).tolist()
             status = training.train(scenes, camera.value, **options, progress=report)

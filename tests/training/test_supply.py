@@ -1,5 +1,7 @@
 """How examples reach the learned method: their patches, their parcels, and the workers that make them."""
 
+import multiprocessing
+
 import numpy as np
 import pytest
 import torch
@@ -71,10 +73,11 @@ def test_training_with_workers_gives_the_same_weights_with_any_number(
 ):
     monkeypatch.setattr(supply, "LARGE_PATCH", 48)
     monkeypatch.setattr("os.cpu_count", lambda: 2)
-    found = []
+    found, others = [], multiprocessing.active_children()
     for workers in (1, 2):
         output = tmp_path / f"{workers}.safetensors"
         assert pw.train(scenes, camera, steps=3, workers=workers, output=output, device="cpu").step == 3
+        assert set(multiprocessing.active_children()) <= set(others)
         found.append(read_weights(output)[0]["stages.2.exit.0.bias"])
     torch.testing.assert_close(*found)
     assert not torch.equal(found[0], read_weights(SHIPPED_WEIGHTS)[0]["stages.2.exit.0.bias"])

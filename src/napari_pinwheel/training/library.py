@@ -42,7 +42,7 @@ class Scene:
                         np.float16, order="C"
                     ),
                 )
-        self.data = np.load(unpacked, mmap_mode="c")
+        self.data = np.load(unpacked, mmap_mode="r")
         step = max(1, min(self.data.shape[:2]) // (4 * THUMBNAIL))
         self.thumbnail = functional.adaptive_avg_pool2d(_as_tensor(self.data[::step, ::step]), THUMBNAIL)
 
@@ -71,13 +71,15 @@ class Scene:
         last = np.array(self.data.shape[:2])[:, None] - 1
         places = np.abs((places + last) % np.maximum(2 * last, 1) - last)
         before = places.astype(int)
-        rows, columns = np.stack([before, np.minimum(before + 1, last)], axis=2)
-        down, across = np.stack([1 - places + before, places - before], axis=2)
-        indices = torch.from_numpy(rows[:, :, None] * self.data.shape[1] + columns[:, None]).flatten(1)
-        weights = torch.from_numpy(down[:, :, None] * across[:, None]).flatten(1).half()
+        rows, columns = np.stack([before, np.minimum(before + 1, last)], axis=1)
+        down, across = torch.from_numpy(np.stack([1 - places + before, places - before], axis=1)).float()
         # This reads the four neighbours alone, where grid_sample would need the whole scene as floats.
-        table = torch.from_numpy(self.data).flatten(0, 1)
-        return functional.embedding_bag(indices, table, mode="sum", per_sample_weights=weights).float()
+        pixels = np.asarray(self.data).reshape(-1, self.data.shape[2])
+        values = torch.zeros(places.shape[1], pixels.shape[1])
+        for row, column in np.ndindex(2, 2):
+            neighbours = pixels.take(rows[row] * self.data.shape[1] + columns[column], axis=0)
+            values.addcmul_(torch.from_numpy(neighbours), (down[row] * across[column])[:, None])
+        return values
 
 
 def turned(patch: Tensor, rng: np.random.Generator) -> Tensor:

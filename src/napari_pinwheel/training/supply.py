@@ -79,25 +79,32 @@ class SmallSteps:
         return self._rigs[slot][1]
 
 
-class LargeSteps(Dataset):
-    """A GPU outruns the processors that simulate, so each step has one new frame and revisits older ones."""
-
-    def __init__(self, source: Source, seed: int, device: torch.device, workers: int) -> None:
-        self.source, self.seed, self.device, self.workers = source, seed, device, workers
-        memory = torch.cuda.get_device_properties(device).total_memory if device.type == "cuda" else 0
-        self.patches = min(max(memory // BYTES_PER_PATCH, 1), MOST_PATCHES)
-        self._kept: deque[Example] = deque(maxlen=KEPT_FRAMES_PER_PATCH * self.patches)
-        self._arriving: Iterator[Parcel] | None = None
+@dataclass
+class _Frames(Dataset):
+    source: Source
+    seed: int
+    patches: int
 
     def __getitem__(self, step: int) -> Parcel:
         rng = np.random.default_rng([self.seed, step, 0, 3])
         return pack(self.source.example(self.source.rig(LARGE_PATCH, rng), self.patches, rng))
 
+
+class LargeSteps:
+    """A GPU outruns the processors that simulate, so each step has one new frame and revisits older ones."""
+
+    def __init__(self, source: Source, seed: int, device: torch.device, workers: int) -> None:
+        self.seed, self.device, self.workers = seed, device, workers
+        memory = torch.cuda.get_device_properties(device).total_memory if device.type == "cuda" else 0
+        self._frames = _Frames(source, seed, min(max(memory // BYTES_PER_PATCH, 1), MOST_PATCHES))
+        self._kept: deque[Example] = deque(maxlen=KEPT_FRAMES_PER_PATCH * self._frames.patches)
+        self._arriving: Iterator[Parcel] | None = None
+
     def examples(self, step: int) -> list[Example]:
         """Steps must come in order."""
         if self._arriving is None:
             loader = DataLoader(
-                self,
+                self._frames,
                 batch_size=None,
                 sampler=range(step, LAST_STEP),
                 num_workers=self.workers,

@@ -135,3 +135,15 @@ def test_a_cube_stored_band_by_band_is_read_once():
 def test_unusable_labels_are_refused(data, labels):
     with pytest.raises(PinwheelError, match="abel"):
         pw.roi_spectra(Cube(data, NM), labels)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_mask_on_or_off_the_pixel_grid_gives_its_nearest_pixels(seed):
+    rng = np.random.default_rng(seed)
+    mask = rng.random((8, 11)) > 0.5
+    for fraction in (0, 0.05, -0.09, 0.2, -0.4):
+        shift = rng.integers(-6, 9, 2)
+        matrix = np.eye(3)
+        matrix[:2, 2] = shift + fraction
+        expected = np.roll(np.pad(mask, (0, 20)), shift, (0, 1))[:12, :13]
+        assert (drawn(ROI.from_mask(mask).transformed(matrix), (12, 13)) == expected).all()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, replace
+from math import ceil, floor
 from typing import Any, Self
 
 import numpy as np
@@ -49,7 +50,7 @@ class ROI:
             raise PinwheelError("An ROI's vertices are one or more finite (row, column) pairs.")
         if self.kind in ("rectangle", "ellipse", "mask"):
             if len(vertices) == 2:
-                (top, left), (bottom, right) = vertices
+                (top, left), (bottom, right) = vertices.tolist()
                 vertices = np.array([(top, left), (top, right), (bottom, right), (bottom, left)])
             if len(vertices) != 4:
                 raise PinwheelError(f"A {self.kind} takes 2 or 4 corners, not {len(vertices)}.")
@@ -63,8 +64,9 @@ class ROI:
         mask = np.asarray(mask, dtype=bool)
         if mask.ndim != 2:
             raise PinwheelError(f"A mask is (rows, columns), not shape {mask.shape}.")
-        corner = np.subtract(origin, 0.5)
-        return cls("mask", np.array([corner, corner + mask.shape]), mask=mask, **details)
+        top, left = origin[0] - 0.5, origin[1] - 0.5
+        corners = np.array([(top, left), (top + mask.shape[0], left + mask.shape[1])])
+        return cls("mask", corners, mask=mask, **details)
 
     def transformed(self, matrix: np.ndarray) -> Self:
         """Return the ROI after a 3 x 3 affine matrix."""
@@ -73,9 +75,13 @@ class ROI:
     def window(self, shape: tuple[int, ...]) -> Window:
         """Return the part of an image of `shape` that holds the ROI. It may be empty."""
         reach = 0.5 if self.kind in ("point", "line", "path") else _ON_EDGE
-        top, left = np.ceil(self.vertices.min(axis=0) - reach).clip(0, shape).astype(int).tolist()
-        bottom, right = (np.floor(self.vertices.max(axis=0) + reach) + 1).clip(0, shape).astype(int).tolist()
-        return slice(top, bottom), slice(left, right)
+        rows, columns = (
+            slice(
+                *(min(max(end, 0), size) for end in (ceil(min(axis) - reach), floor(max(axis) + reach) + 1))
+            )
+            for axis, size in zip(self.vertices.T.tolist(), shape, strict=True)
+        )
+        return rows, columns
 
     def pixels(self, shape: tuple[int, ...]) -> tuple[Window, np.ndarray]:
         """Return the ROI's window in an image of `shape`, and the mask of its pixels in that window."""
@@ -84,6 +90,8 @@ class ROI:
         vertices = self.vertices - (rows.start, columns.start)
         if 0 in size:
             return window, np.zeros(size, dtype=bool)
+        if self.mask is not None and (part := _part_on_grid(self.mask, vertices, size)) is not None:
+            return window, part
         if self.kind in ("rectangle", "polygon"):
             return window, _fill_polygon(vertices, size)
         if self.kind in ("point", "line", "path"):
@@ -160,13 +168,24 @@ def _fill_ellipse(centre: np.ndarray, radii: np.ndarray, size: tuple[int, int]) 
     return first**2 + second**2 <= 1 + 1e-6
 
 
+def _part_on_grid(mask: np.ndarray, vertices: np.ndarray, size: tuple[int, int]) -> np.ndarray | None:
+    """Return a mask's part in the window, if its pixels are the image's own and need no resampling."""
+    top, left = (round(-0.5 - start) for start in vertices[0].tolist())
+    first, second = -0.5 - top, -0.5 - left
+    last_row, last_column = first + mask.shape[0], second + mask.shape[1]
+    upright = [first, second, first, last_column, last_row, last_column, last_row, second]
+    if (
+        max(abs(found - wanted) for found, wanted in zip(vertices.ravel().tolist(), upright, strict=True))
+        > 0.1
+    ):
+        return None
+    return mask[top : top + size[0], left : left + size[1]]
+
+
 def _place_mask(mask: np.ndarray, corner: np.ndarray, steps: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """Give each pixel the value of the mask's pixel under its centre."""
     inverse = np.linalg.inv(steps)
     offset = -inverse @ corner - 0.5
-    if np.allclose(inverse, np.eye(2)) and np.allclose(offset, np.rint(offset), rtol=0, atol=0.25):
-        top, left = np.rint(offset).astype(int)
-        return mask[top : top + size[0], left : left + size[1]]
     return scipy.ndimage.affine_transform(
         mask, inverse, offset, output_shape=size, order=0, mode="grid-constant"
     )

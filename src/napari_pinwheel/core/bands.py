@@ -25,7 +25,9 @@ def ascending(wavelengths: ArrayLike | None, count: int, owner: str) -> tuple[np
         raise PinwheelError(f"The {owner} has no bands.")
     if not (np.isfinite(grid) & (grid > 0)).all():
         raise PinwheelError(f"The {owner}'s wavelengths must be finite and above zero, in nm.")
-    order: Any = slice(None) if (np.diff(grid) > 0).all() else np.argsort(grid)
+    if (grid[1:] > grid[:-1]).all():
+        return grid, slice(None)
+    order = np.argsort(grid)
     grid = grid[order]
     repeated = grid[1:][np.diff(grid) == 0]
     if repeated.size:

@@ -4,7 +4,7 @@ FFTs need a whole periodic image. The most probable fill minimises `y^H (A S A^H
 with it the periodic estimate equals the estimate from the seen pixels alone.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -129,8 +129,12 @@ class _Filter(NamedTuple):
         return filtered[..., : images.shape[-2], : images.shape[-1]]
 
 
-def _wrapped(window: Sequence[Iterable[int]], grid: Sequence[int]) -> tuple[Any, ...]:
-    rows, columns = (torch.tensor(list(span)) % size for span, size in zip(window, grid, strict=True))
+def _wrapped(window: Sequence[Sequence[int]], grid: Sequence[int]) -> tuple[Any, ...]:
+    """Return the index of a window of a periodic grid. If it does not wrap, slices are far quicker."""
+    spans = list(zip(window, grid, strict=True))
+    if all(isinstance(span, range) and span[0] >= 0 and span[-1] < size for span, size in spans):
+        return ..., *(slice(span[0], span[-1] + 1) for span in window)
+    rows, columns = (torch.tensor(span) % size for span, size in spans)
     return ..., rows[:, None], columns
 
 

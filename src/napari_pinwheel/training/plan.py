@@ -30,7 +30,7 @@ FROM_SCRATCH_RATE = 0.004
 ANY_CAMERA_RATE = 0.003
 ONE_CAMERA_RATE = 0.001
 # Large steps are less noisy, so they bear a higher rate.
-LARGE_STEP_RATES = 1.6
+LARGE_STEP_RATES = 2
 DEFAULT_INPUTS = {"jeon": "blurred", "xu": "fusion"}
 
 

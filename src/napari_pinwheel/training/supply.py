@@ -17,14 +17,14 @@ from .synthesis import draw_scene
 
 # Not powers of two, whose strides make the processor's cache thrash.
 PATCH, LARGE_PATCH = 120, 192
-FRAMES, LARGE_FRAMES = 4, 8
+FRAMES, LARGE_FRAMES = 4, 5
 # Setting a camera up costs as much as a few patches, so each of a few is kept for a while.
 RIGS = 12
 STEPS_PER_RIG = 72
 # A large step has a patch in each frame for every so many bytes of the GPU's memory.
-BYTES_PER_PATCH, MOST_PATCHES = 8 * 10**9, 8
-KEPT_FRAMES_PER_PATCH = 80
-STEPS_PER_NEW_FRAME = 1
+BYTES_PER_PATCH, MOST_PATCHES = 6 * 10**9, 12
+KEPT_FRAMES_PER_PATCH = 40
+STEPS_PER_NEW_FRAME = 2
 LAST_STEP = 10**9
 
 
@@ -91,7 +91,7 @@ class _Frames(Dataset):
 
 
 class LargeSteps:
-    """A GPU outruns the processors that simulate, so each step has one new frame and revisits older ones."""
+    """A GPU outruns the processors that simulate, so steps revisit frames that are kept in its memory."""
 
     def __init__(self, source: Source, seed: int, device: torch.device, workers: int) -> None:
         self.seed, self.device, self.workers = seed, device, workers

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
-from skimage import data
+from skimage.data import stereo_motorcycle
+from sklearn.datasets import load_sample_image
 
 import napari_pinwheel as pw
 from napari_pinwheel.core import decode_srgb
@@ -27,27 +28,24 @@ def cameras(curves):
 
 
 def unlike_scenes():
-    """Simulate scikit-image's photographs in Mallett and Yuksel's spectral basis, leaves, and a wall."""
+    """Simulate photographs that training lacks in Mallett and Yuksel's spectral basis, leaves, and a wall."""
     basis = load_colour().recovery.MSDS_BASIS_FUNCTIONS_sRGB_MALLETT2019
     primaries = np.stack([np.interp(NM, basis.wavelengths, curve) for curve in basis.values.T])
+    park = load_sample_image("china.jpg")
     for name, photograph in (
-        ("bright", data.astronaut()),
-        ("indoor", data.coffee()),
-        ("outdoor", data.rocket()),
+        ("bright", park[:, 300:]),
+        ("outdoor", park[100:]),
+        ("flower", load_sample_image("flower.jpg")[50:, 160:]),
+        ("indoor", stereo_motorcycle()[0][:, 300:]),
     ):
-        yield (
-            name,
-            np.einsum("cb,hwc->bhw", primaries, decode_srgb(photograph[:SIDE, 100 : 100 + SIDE] / 255)),
-        )
+        yield name, np.einsum("cb,hwc->bhw", primaries, decode_srgb(photograph[:SIDE, :SIDE] / 255))
     leaf = np.interp(
         NM, [400, 490, 520, 550, 600, 670, 690, 700], [0.04, 0.05, 0.09, 0.14, 0.08, 0.04, 0.06, 0.13]
     )
     soil = np.interp(NM, [400, 700], [0.03, 0.14])
     cover = gaussian_filter(np.random.default_rng(0).normal(size=(SIDE, SIDE)), 12) > -0.01
-    yield (
-        "vegetation",
-        6 * np.where(cover, leaf[:, None, None], soil[:, None, None]) * data.grass()[:SIDE, :SIDE] / 255,
-    )
+    trees = np.pad(park[-100:, 350:, 1] / 255, (0, SIDE), "symmetric")[:SIDE, :SIDE]
+    yield "vegetation", 6 * np.where(cover, leaf[:, None, None], soil[:, None, None]) * trees
     yield (
         "flat",
         np.interp(NM, [400, 700], [0.5, 0.8])[:, None, None] * np.linspace(0.9, 1, SIDE) * np.ones((SIDE, 1)),

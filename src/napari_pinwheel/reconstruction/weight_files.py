@@ -12,7 +12,7 @@ from ..core import PinwheelError
 from ..io.files import PathLike, atomic_path, reading
 from .methods import TRAINABLE
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 2
 RECORD_KEY = "pinwheel"
 SHIPPED_WEIGHTS = Path(__file__).parent / "weights" / "learned.safetensors"
 

@@ -20,7 +20,7 @@ from ..io import atomic_path
 from ..io.files import reading
 from .team import ALONE, Team
 
-CHECKPOINT_VERSION = 3
+CHECKPOINT_VERSION = 2
 CHECKPOINT_SECONDS = 120
 VALIDATIONS = 20
 # A timed run skips validations while they have taken more than this share of it.

@@ -27,8 +27,7 @@ class Estimate:
     def __init__(
         self, network: Network, planes: Tensor, noise: Tensor, vectors: Tensor, blind: Tensor, bfloat16: bool
     ) -> None:
-        self._spread, self._noise, self._vectors = network.spread, noise, vectors
-        self._bfloat16 = bfloat16
+        self._spread, self._noise, self._bfloat16 = network.spread, noise, bfloat16
         self._strips = Strips(planes)
         self._blind = blind.mT * self._spread[:, None] / self._spread
         self._condition = network.condition(vectors)
@@ -67,7 +66,7 @@ class Estimate:
         entered = partial(self._entered, layers, near, correction, hue)
         self._features = self._strips.fill(entered, self._features)
         with self._precision():
-            self._features, others = layers.run(self._features, self._vectors, self._condition)
+            self._features, others = layers.run(self._features, self._condition)
         tick()
         updated = partial(self._updated, layers, near, self._features, others, correction, hue)
         self.blocks = self._strips.fill(updated, self.blocks)

@@ -10,7 +10,6 @@ from torch.nn import functional
 from ..prior import COMPONENTS, fitted_prior
 
 WIDTHS = (48, 64, 96)
-CONTEXT_WIDTH = 128
 SUMMARY_SIZE = 128
 CONDITION_SIZE = 64
 MATERIALS = 16
@@ -32,41 +31,9 @@ class ResidualBlock(nn.Module):
             self.second.weight.mul_(0.5)
             self.offset.weight.mul_(0.3)
 
-    def forward(self, features: Tensor, condition: Tensor, gain: Tensor | None = None) -> Tensor:
-        hidden = self.first(features) if gain is None else self.first(features).mul_(gain[:, :, None, None])
-        hidden = hidden.add_(self.offset(condition)[:, :, None, None]).relu_()
+    def forward(self, features: Tensor, condition: Tensor) -> Tensor:
+        hidden = self.first(features).add_(self.offset(condition)[:, :, None, None]).relu_()
         return self.second(hidden).add_(features)
-
-
-class Context(nn.Module):
-    """A stage's fourth and coarsest level, which sees far at little cost."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.down = nn.Conv2d(WIDTHS[-1], CONTEXT_WIDTH, 2, stride=2, bias=False)
-        self.first, self.second = ResidualBlock(CONTEXT_WIDTH), ResidualBlock(CONTEXT_WIDTH)
-        self.exit = nn.Conv2d(CONTEXT_WIDTH, WIDTHS[-1], 1, bias=False)
-        nn.init.zeros_(self.exit.weight)
-
-    def forward(self, coarse: Tensor, condition: Tensor) -> Tensor:
-        rows, columns = coarse.shape[2:]
-        even = functional.pad(coarse, (0, columns % 2, 0, rows % 2))
-        found = self.exit(self.second(self.first(self.down(even), condition), condition))
-        return coarse + _doubled(found)[:, :, :rows, :columns]
-
-
-class Gains(nn.Module):
-    """From a frame's summary to a gain for each channel of a stage's blocks, which fits it to the camera."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.hidden, self.exit = nn.Linear(SUMMARY_SIZE, 128), nn.Linear(128, 2 * sum(WIDTHS))
-        for parameter in self.exit.parameters():
-            nn.init.zeros_(parameter)
-
-    def forward(self, vectors: Tensor) -> Sequence[Tensor]:
-        gains = 2 * self.exit(functional.silu(self.hidden(vectors))).sigmoid()
-        return gains.split([*WIDTHS, *WIDTHS], dim=1)
 
 
 class Stage(nn.Module):
@@ -95,16 +62,13 @@ class Stage(nn.Module):
             for parameter in self.exit.parameters():
                 parameter.zero_()
 
-    def forward(
-        self, features: Tensor, condition: Tensor, gains: Sequence[Tensor], context: Context
-    ) -> Tensor:
+    def forward(self, features: Tensor, condition: Tensor) -> Tensor:
         """Features are `(tiles, rows, columns, channels)`."""
-        fine = self.fine[0](features.permute(0, 3, 1, 2), condition, gains[0])
-        middle = self.middle[0](self.down[0](fine), condition, gains[1])
-        coarse = self.coarse[0](self.down[1](middle), condition, gains[2])
-        coarse = self.coarse[1](context(coarse, condition), condition, gains[5])
-        middle = self.middle[1](_doubled(self.up[1](coarse)).add_(middle), condition, gains[4])
-        return self.fine[1](_doubled(self.up[0](middle)).add_(fine), condition, gains[3]).permute(0, 2, 3, 1)
+        fine = self.fine[0](features.permute(0, 3, 1, 2), condition)
+        middle = self.middle[0](self.down[0](fine), condition)
+        coarse = self.coarse[1](self.coarse[0](self.down[1](middle), condition), condition)
+        middle = self.middle[1](_doubled(self.up[1](coarse)).add_(middle), condition)
+        return self.fine[1](_doubled(self.up[0](middle)).add_(fine), condition).permute(0, 2, 3, 1)
 
 
 class Filter(nn.Module):
@@ -130,8 +94,6 @@ class Layers(NamedTuple):
 
     stage: Stage
     filtering: Filter
-    context: Context
-    gains: Gains
 
     def enter(self, inputs: Sequence[Tensor]) -> Tensor:
         """Return the features of the texture, and of the stage's own inputs after it."""
@@ -140,9 +102,9 @@ class Layers(NamedTuple):
             features = features.add_(layer(values))
         return features
 
-    def run(self, features: Tensor, vectors: Tensor, condition: Tensor) -> tuple[Tensor, Tensor]:
+    def run(self, features: Tensor, condition: Tensor) -> tuple[Tensor, Tensor]:
         """Return the new features, and the material maps or the trust in the evidence."""
-        found = self.stage(features, condition, self.gains(vectors), self.context)
+        found = self.stage(features, condition)
         return found, self.stage.exit[2](found).float()
 
     def leave(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -172,10 +134,8 @@ class Network(nn.Module):
                 Stage([BLOCK, COMPONENTS + LEVEL_MAPS, BLOCK], 1),
             ]
         )
-        # Newer layers come last, so that the optimisers' states in older checkpoints keep their numbers.
+        # These come last, so that the optimisers' states in a version 1 checkpoint keep their numbers.
         self.filters = nn.ModuleList(Filter() for _ in self.stages)
-        self.contexts = nn.ModuleList(Context() for _ in self.stages)
-        self.gains = nn.ModuleList(Gains() for _ in self.stages)
         with torch.no_grad():
             for parameter in self.get_submodule("stages.0.exit.2").parameters():
                 parameter.normal_(std=0.2)
@@ -185,19 +145,11 @@ class Network(nn.Module):
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def layers(self, index: int) -> Layers:
-        parts = (self.stages, self.filters, self.contexts, self.gains)
-        return Layers(*(cast(Any, part[index]) for part in parts))
+        return Layers(cast(Stage, self.stages[index]), cast(Filter, self.filters[index]))
 
     def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **options: Any) -> Any:
-        """Files of version 1 have no filters, and none before version 3 has contexts or gains.
-
-        Layers whose entries and exits are zero give the same cubes as none, and can still be trained.
-        """
-        for part in ("filters", "contexts", "gains"):
-            own = self.get_submodule(part).state_dict(prefix=f"{part}.")
-            if own.keys().isdisjoint(state_dict):
-                ends = {
-                    name: 0 * value for name, value in own.items() if ".entry." in name or ".exit." in name
-                }
-                state_dict = {**state_dict, **own, **ends}
+        """Files of version 1 have no filters. Filters of zeros give the same cubes as none."""
+        idle = self.filters.state_dict(prefix="filters.")
+        if idle.keys().isdisjoint(state_dict):
+            state_dict = {**state_dict, **{name: torch.zeros_like(value) for name, value in idle.items()}}
         return super().load_state_dict(state_dict, *args, **options)

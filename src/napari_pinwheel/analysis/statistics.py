@@ -56,7 +56,7 @@ def roi_spectrum(cube: Cube, roi: ROI, progress: Progress | None = None) -> ROIS
     count, mean, squares = np.zeros((3, cube.shape[0]))
     for bands, strip in blocks(cube, rows, mask.shape[1], progress):
         chosen = mask[strip.start - rows.start : strip.stop - rows.start]
-        used = chosen.any(axis=0).nonzero()[0].tolist()
+        used = np.flatnonzero(chosen.any(axis=0)).tolist()
         if not used:
             continue
         block = np.asarray(cube.data[bands, strip, columns.start + used[0] : columns.start + used[-1] + 1])

@@ -5,34 +5,34 @@ contributions:
   commands:
     - id: napari-pinwheel.reconstruct
       title: Reconstruct a spectral cube
-      python_name: napari_pinwheel.plugin.widgets.reconstruct:ReconstructWidget
+      python_name: napari_pinwheel.plugin.widgets:ReconstructWidget
     - id: napari-pinwheel.simulate
       title: Simulate captures of a cube
-      python_name: napari_pinwheel.plugin.widgets.simulate:SimulateWidget
+      python_name: napari_pinwheel.plugin.widgets:SimulateWidget
     - id: napari-pinwheel.spectra
       title: Plot spectra against references
-      python_name: napari_pinwheel.plugin.widgets.spectra:SpectraWidget
+      python_name: napari_pinwheel.plugin.widgets:SpectraWidget
     - id: napari-pinwheel.view
       title: Set wavelengths and render colour
-      python_name: napari_pinwheel.plugin.widgets.view:ViewWidget
+      python_name: napari_pinwheel.plugin.widgets:ViewWidget
     - id: napari-pinwheel.design
       title: Design a DOE
-      python_name: napari_pinwheel.plugin.widgets.design:DesignWidget
+      python_name: napari_pinwheel.plugin.widgets:DesignWidget
     - id: napari-pinwheel.calibrate
       title: Calibrate a camera from pinhole captures
-      python_name: napari_pinwheel.plugin.widgets.calibrate:CalibrateWidget
+      python_name: napari_pinwheel.plugin.widgets:CalibrateWidget
     - id: napari-pinwheel.refine
       title: Refine a response from a chart
-      python_name: napari_pinwheel.plugin.widgets.calibrate:RefineWidget
+      python_name: napari_pinwheel.plugin.widgets:RefineWidget
     - id: napari-pinwheel.train
       title: Train a network for a camera
-      python_name: napari_pinwheel.plugin.widgets.train:TrainWidget
+      python_name: napari_pinwheel.plugin.widgets:TrainWidget
     - id: napari-pinwheel.load_psf
       title: Load a PSF stack
-      python_name: napari_pinwheel.plugin.widgets.load_psf:LoadPSFWidget
+      python_name: napari_pinwheel.plugin.widgets:LoadPSFWidget
     - id: napari-pinwheel.open_cube
       title: Open a cube, giving what its file omits
-      python_name: napari_pinwheel.plugin.widgets.open_cube:OpenCubeWidget
+      python_name: napari_pinwheel.plugin.widgets:OpenCubeWidget
     - id: napari-pinwheel.read
       title: Open a cube or PSF stack
       python_name: napari_pinwheel.plugin.readers:get_reader

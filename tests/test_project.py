@@ -57,7 +57,10 @@ def is_allowed(module, name):
         # The public names lead to every part, so they count as the top level.
         return other in (part, "__version__") or LEVEL.get(other, LEVEL["__init__"]) < LEVEL[part]
     if part == "core" and library not in sys.stdlib_module_names:
-        return library == "numpy" or (module, library) == ("core/colour_science.py", "colour")
+        return library in ("numpy", "lazy_loader") or (module, library) == (
+            "core/colour_science.py",
+            "colour",
+        )
     return part in RESTRICTED.get(library, LEVEL)
 
 
@@ -107,7 +110,7 @@ def test_the_declared_dependencies_are_the_imported_ones(imports):
 
 def test_importing_the_package_and_its_command_loads_nothing_heavy():
     code = (
-        "import sys, napari_pinwheel.cli; print(*{'torch', 'napari', 'scipy', 'colour'} & set(sys.modules))"
+        "import sys, napari_pinwheel.cli; print(*{'torch', 'napari', 'numpy', 'colour'} & set(sys.modules))"
     )
     assert (
         subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout

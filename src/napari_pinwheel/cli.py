@@ -1,5 +1,7 @@
 """The `pinwheel` command."""
 
+import atexit
+import gc
 import re
 import sys
 from io import TextIOWrapper
@@ -19,6 +21,7 @@ from .commands.train import train
 from .core.errors import PinwheelError
 
 COMMANDS = (reconstruct, batch, simulate, design, calibrate, refine, train, evaluate, demo)
+ROUNDS_BETWEEN_FULL_COLLECTIONS = 200
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in COMMANDS:
@@ -41,6 +44,8 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:
+        _spare_full_collections()
     if isinstance(sys.stdout, TextIOWrapper):
         # A log's encoding may lack a letter of a file's name, and that must not end the work.
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -49,6 +54,12 @@ def main(arguments: list[str] | None = None) -> None:
     except (PinwheelError, OSError) as error:
         typer.echo(f"Error: {_with_option_names(str(error))}", err=True)
         raise SystemExit(1) from None
+
+
+def _spare_full_collections() -> None:
+    """Searching torch's objects for garbage takes about a second: while it loads, and again at exit."""
+    gc.set_threshold(*gc.get_threshold()[:2], ROUNDS_BETWEEN_FULL_COLLECTIONS)
+    atexit.register(gc.freeze)
 
 
 def _with_option_names(message: str) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import scipy  # Its modules load when first used, so widgets open sooner.
 
 from ..core import Cube, PinwheelError, as_fraction, decode_srgb, require_choice
-from ..core.pixels import ENCODINGS
+from ..core.encodings import ENCODINGS
 from .regions import ROI
 from .values import full_scale, read_values
 

@@ -50,8 +50,7 @@ class ROI:
             raise PinwheelError("An ROI's vertices are one or more finite (row, column) pairs.")
         if self.kind in ("rectangle", "ellipse", "mask"):
             if len(vertices) == 2:
-                (top, left), (bottom, right) = vertices.tolist()
-                vertices = np.array([(top, left), (top, right), (bottom, right), (bottom, left)])
+                vertices = _upright_corners(*vertices.ravel().tolist())
             if len(vertices) != 4:
                 raise PinwheelError(f"A {self.kind} takes 2 or 4 corners, not {len(vertices)}.")
         if (self.kind == "mask") != (getattr(self.mask, "ndim", 0) == 2):
@@ -75,13 +74,8 @@ class ROI:
     def window(self, shape: tuple[int, ...]) -> Window:
         """Return the part of an image of `shape` that holds the ROI. It may be empty."""
         reach = 0.5 if self.kind in ("point", "line", "path") else _ON_EDGE
-        rows, columns = (
-            slice(
-                *(min(max(end, 0), size) for end in (ceil(min(axis) - reach), floor(max(axis) + reach) + 1))
-            )
-            for axis, size in zip(self.vertices.T.tolist(), shape, strict=True)
-        )
-        return rows, columns
+        (rows, columns), (height, width) = self.vertices.T.tolist(), shape
+        return _span(rows, reach, height), _span(columns, reach, width)
 
     def pixels(self, shape: tuple[int, ...]) -> tuple[Window, np.ndarray]:
         """Return the ROI's window in an image of `shape`, and the mask of its pixels in that window."""
@@ -135,6 +129,16 @@ def label_roi(labels: np.ndarray, value: int, window: Window) -> ROI:
     return ROI.from_mask(labels[window] == value, origin, name=f"label {value}")
 
 
+def _upright_corners(top: float, left: float, bottom: float, right: float) -> np.ndarray:
+    return np.array([(top, left), (top, right), (bottom, right), (bottom, left)])
+
+
+def _span(places: list[float], reach: float, size: int) -> slice:
+    """Return the pixels of an axis that lie among some places, or within reach of them."""
+    start, stop = ceil(min(places) - reach), floor(max(places) + reach) + 1
+    return slice(min(max(start, 0), size), min(max(stop, 0), size))
+
+
 def _fill_polygon(vertices: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """Fill by scan lines, which costs far less than testing every pixel against every edge."""
     mask = np.zeros(size, dtype=bool)
@@ -171,13 +175,8 @@ def _fill_ellipse(centre: np.ndarray, radii: np.ndarray, size: tuple[int, int]) 
 def _part_on_grid(mask: np.ndarray, vertices: np.ndarray, size: tuple[int, int]) -> np.ndarray | None:
     """Return a mask's part in the window, if its pixels are the image's own and need no resampling."""
     top, left = (round(-0.5 - start) for start in vertices[0].tolist())
-    first, second = -0.5 - top, -0.5 - left
-    last_row, last_column = first + mask.shape[0], second + mask.shape[1]
-    upright = [first, second, first, last_column, last_row, last_column, last_row, second]
-    if (
-        max(abs(found - wanted) for found, wanted in zip(vertices.ravel().tolist(), upright, strict=True))
-        > 0.1
-    ):
+    upright = _upright_corners(0, 0, *mask.shape) - (top + 0.5, left + 0.5)
+    if np.abs(vertices - upright).max() > 0.1:
         return None
     return mask[top : top + size[0], left : left + size[1]]
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..core import PinwheelError, as_fraction, decode_srgb, require_choice
-from ..core.pixels import ENCODINGS, STORED_ENCODINGS
+from ..core.encodings import ENCODINGS, STORED_ENCODINGS
 from ..io.images import read_image
 from ..io.layer_images import layer_image
 from ..io.raw import RAW_SUFFIXES, is_raw, read_raw

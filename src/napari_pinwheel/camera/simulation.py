@@ -10,7 +10,7 @@ import torch
 from ..analysis.values import blocks, full_scale, read_values
 from ..core import Cube, PinwheelError, encode_srgb, require_choice, require_type, resampling_matrix
 from ..core.bands import describe, describe_bands
-from ..core.pixels import STORED_ENCODINGS
+from ..core.encodings import STORED_ENCODINGS
 from ..core.progress import Progress, stage
 from .model import VIEWS, Camera
 from .operator import CameraOperator

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ..core.encodings import ENCODINGS
 from ..core.errors import PinwheelError
-from ..core.pixels import ENCODINGS
 from ..reconstruction.correction.options import HAZE_MODES
 from ..reconstruction.methods import METHODS
 from .output import load_camera, load_response

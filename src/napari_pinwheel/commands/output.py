@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import numpy as np
 import typer
 
 from ..core.errors import PinwheelError
-from ..core.wavelength_text import parse_wavelengths
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from ..camera import Camera
     from ..core import Response
 
@@ -40,7 +40,9 @@ def refuse_overwrite(paths: Iterable[Path], force: bool) -> None:
         raise PinwheelError(f"{', '.join(existing)} already exists. Choose another name, or pass --force.")
 
 
-def typed_wavelengths(text: str | None) -> np.ndarray | None:
+def typed_wavelengths(text: str | None) -> "np.ndarray | None":
+    from ..core.wavelength_text import parse_wavelengths
+
     return None if text is None else parse_wavelengths(text)
 
 

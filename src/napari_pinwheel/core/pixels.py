@@ -4,9 +4,6 @@ from typing import Any
 
 import numpy as np
 
-STORED_ENCODINGS = ("linear", "srgb")
-ENCODINGS = ("auto", *STORED_ENCODINGS)
-
 
 def as_fraction(pixels: Any) -> np.ndarray:
     """Return float32 values, with integers as a fraction of their type's range. May share memory."""

@@ -32,7 +32,7 @@ def load(progress: Progress, *loaders: Callable[[], None], done: float = 0) -> N
 
 @cache
 def load_torch() -> None:
-    with _no_collections():
+    with _loading, no_collections():
         if sys.platform == "linux" and "torch" not in sys.modules:
             _open_torch_libraries()
         import_module("torch")
@@ -41,13 +41,13 @@ def load_torch() -> None:
 @cache
 def load_optimisers() -> None:
     """Load what torch imports for its first optimiser."""
-    with _no_collections():
+    with _loading, no_collections():
         import_module("torch._dynamo")
 
 
 @cache
 def load_colour_tables() -> None:
-    with _no_collections():
+    with _loading, no_collections():
         load_colour()
 
 
@@ -59,7 +59,7 @@ def prepare_first_layer() -> None:
     def has_no_units() -> bool:
         return type(pint.get_application_registry().get()) is pint.LazyRegistry
 
-    with _no_collections():
+    with _loading, no_collections():
         import_module("scipy.ndimage")
         # The lazy registry cannot be filled here, as the interface might meet it half full.
         if has_no_units():
@@ -69,18 +69,19 @@ def prepare_first_layer() -> None:
 
 
 @contextmanager
-def _no_collections() -> Iterator[None]:
-    with _loading:
-        was_enabled = gc.isenabled()
+def no_collections() -> Iterator[None]:
+    """Where two threads overlap here, the one that turned collection off turns it on again."""
+    was_enabled = gc.isenabled()
+    if was_enabled:
         gc.disable()
-        try:
-            yield
-        finally:
-            # Moves the new objects to the oldest generation, where they call for no collection.
-            gc.freeze()
-            gc.unfreeze()
-            if was_enabled:
-                gc.enable()
+    try:
+        yield
+    finally:
+        # Moves the new objects to the oldest generation, where they call for no collection.
+        gc.freeze()
+        gc.unfreeze()
+        if was_enabled:
+            gc.enable()
 
 
 def _open_torch_libraries() -> None:

@@ -12,7 +12,7 @@ from .. import __version__, io
 from ..camera import Camera
 from ..camera.captures_averages import ReusedFrames
 from ..core import PinwheelError, require_type
-from ..core.pixels import STORED_ENCODINGS
+from ..core.encodings import STORED_ENCODINGS
 from ..core.progress import Progress, stage
 from ..io.files import PathLike
 from .api import POOR_FIT, reconstruct

@@ -56,6 +56,15 @@ class Inverse:
         part.inverse_diagonal = choose(self.inverse_diagonal)
         return part
 
+    def column_from_diagonal(self, index: int) -> Tensor:
+        """Return the inverse's entries at `[index:, index]`, which depend on no earlier row's factors."""
+        corner = copy(self)
+        corner.lower = [entries[index:] for entries in self.lower[index:]]
+        corner.inverse_diagonal = self.inverse_diagonal[index:]
+        impulse = torch.zeros_like(corner.inverse_diagonal, dtype=torch.complex64)
+        impulse[0] = 1
+        return corner.apply(impulse)
+
     def whiten(self, spectra: Tensor) -> Tensor:
         """Apply `L^-1` to `(count, ...)` half-spectra, in place."""
         for row, entries in enumerate(self.lower):

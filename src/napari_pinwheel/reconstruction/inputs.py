@@ -7,7 +7,7 @@ import numpy as np
 
 from ..camera import Camera, Photo, prepare_capture
 from ..core import MissingInputError, PinwheelError, require_choice, require_type
-from ..core.pixels import ENCODINGS
+from ..core.encodings import ENCODINGS
 from .noise import Noise
 
 MAX_CHANNELS = 8

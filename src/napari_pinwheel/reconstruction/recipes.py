@@ -11,7 +11,7 @@ import numpy as np
 
 from ..camera.captures_frames import image_files
 from ..core import PinwheelError, require_choice
-from ..core.pixels import ENCODINGS
+from ..core.encodings import ENCODINGS
 from ..io.files import reading
 from ..io.layer_images import layer_image
 from ..io.raw import is_raw

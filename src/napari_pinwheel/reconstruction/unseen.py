@@ -27,7 +27,7 @@ MIN_PADDING = 16
 GRID_MULTIPLE = 16
 # Below this many pixels, strips save less than they cost.
 WHOLE_GRID_PIXELS = 400**2
-# A second sweep refines only the corners, which are a small part of a larger frame.
+# A second sweep refines only the strips' corners, which are a small part of a larger frame.
 TWO_SWEEP_PIXELS = 900**2
 
 
@@ -71,14 +71,14 @@ class EdgeFiller:
         windows = [[strips[0], range(grid[1])], [range(grid[0]), strips[1]], crossing]
         if grid[0] * grid[1] <= WHOLE_GRID_PIXELS:
             windows = [[range(size) for size in grid]]
-        indices = [_wrapped(window, grid) for window in windows]
+        indices = [_window_index(window, grid) for window in windows]
         filters = _window_filters(precision, grid, windows, strips, tick)
         self._windows = [(index, unseen[index], *pair) for index, pair in zip(indices, filters, strict=True)]
 
     def fill(self, images: Tensor, tick: Tick) -> Tensor:
         """Return the images padded to the grid."""
         padded = blend_edges(images, self.grid)
-        for _ in range(2 if self.grid[0] * self.grid[1] <= TWO_SWEEP_PIXELS else 1):
+        for _ in range(2 if WHOLE_GRID_PIXELS < self.grid[0] * self.grid[1] <= TWO_SWEEP_PIXELS else 1):
             self._sweep(padded, self._windows, tick, ROUNDS)
         return padded
 
@@ -129,12 +129,15 @@ class _Filter(NamedTuple):
         return filtered[..., : images.shape[-2], : images.shape[-1]]
 
 
-def _wrapped(window: Sequence[Sequence[int]], grid: Sequence[int]) -> tuple[Any, ...]:
+def _window_index(window: Sequence[range], grid: Sequence[int]) -> tuple[Any, ...]:
     """Return the index of a window of a periodic grid. If it does not wrap, slices are far quicker."""
-    spans = list(zip(window, grid, strict=True))
-    if all(isinstance(span, range) and span[0] >= 0 and span[-1] < size for span, size in spans):
-        return ..., *(slice(span[0], span[-1] + 1) for span in window)
-    rows, columns = (torch.tensor(span) % size for span, size in spans)
+    if all(span.start >= 0 and span.stop <= size for span, size in zip(window, grid, strict=True)):
+        return ..., *(slice(span.start, span.stop) for span in window)
+    return _wrapped(window, grid)
+
+
+def _wrapped(places: Sequence[Sequence[int]], grid: Sequence[int]) -> tuple[Any, ...]:
+    rows, columns = (torch.tensor(along) % size for along, size in zip(places, grid, strict=True))
     return ..., rows[:, None], columns
 
 
@@ -150,28 +153,37 @@ def _window_filters(
         np.minimum(fast_grid(2 * len(rows), 2 * len(columns)), grid).tolist() for rows, columns in windows
     ]
     lags = [[[*range(size // 2), *range(-size // 2, 0)] for size in small] for small in grids]
+    # The precision is Hermitian, so each column is made only from the diagonal down.
     kernels: list[list[Tensor]] = [[] for _ in windows]
     count, device = len(precision.lower), precision.inverse_diagonal.device
     for channel in range(count):
         tick()
-        impulse = torch.zeros_like(precision.inverse_diagonal, dtype=torch.complex64)
-        impulse[channel] = 1
-        response = inverse_fft(precision.apply(impulse), grid)
-        for cropped, lag in zip(kernels, lags, strict=True):
-            cropped.append(response[_wrapped(lag, grid)])
+        response = inverse_fft(precision.column_from_diagonal(channel), grid)
+        for cropped, lag, small in zip(kernels, lags, grids, strict=True):
+            cropped.append(response if small == list(grid) else response[_wrapped(lag, grid)])
     filters = []
     for cropped, small, lag in zip(kernels, grids, lags, strict=True):
+        tick()
         # Tapering to a strip's width gives Chan's circulant approximation, which is positive definite.
         down, across = (
             (1 - torch.tensor(offsets, device=device).abs() / len(strip)).clamp(min=0)
             for offsets, strip in zip(lag, strips, strict=True)
         )
         tapered = [torch.fft.rfft2(kernel * torch.outer(down, across)) for kernel in cropped]
-        ridge = [1e-5 * float(tapered[channel][channel].real.max()) for channel in range(count)]
-        rough = Inverse([[column[row] for column in tapered] for row in range(count)], ridge, device)
-        exact = partial(_times, [torch.fft.rfft2(kernel) for kernel in cropped])
-        filters.append((_Filter(exact, small), _Filter(rough.apply, small)))
+        ridge = [1e-5 * float(column[0].real.max()) for column in tapered]
+        lower = [[tapered[column][row - column] for column in range(row + 1)] for row in range(count)]
+        exact = precision.apply if small == list(grid) else partial(_times, _whole_columns(cropped))
+        filters.append((_Filter(exact, small), _Filter(Inverse(lower, ridge, device).apply, small)))
     return filters
+
+
+def _whole_columns(kernels: list[Tensor]) -> list[Tensor]:
+    """Return the half-spectra of a Hermitian filter's columns, given its kernels from the diagonal down."""
+    lower = [torch.fft.rfft2(kernel) for kernel in kernels]
+    return [
+        torch.stack([*(lower[row][column - row].conj() for row in range(column)), *below])
+        for column, below in enumerate(lower)
+    ]
 
 
 def _times(columns: list[Tensor], spectra: Tensor) -> Tensor:

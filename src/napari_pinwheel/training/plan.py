@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from ..camera import Camera
 from ..core import MissingInputError, PinwheelError, require_choice
-from ..core.pixels import STORED_ENCODINGS
+from ..core.encodings import STORED_ENCODINGS
 from ..reconstruction.learned.network import Network
 from ..reconstruction.methods import INPUTS, PRESETS, TRAINABLE
 from ..reconstruction.prior import FITTED_NM

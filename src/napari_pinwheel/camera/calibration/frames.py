@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import ndimage
+import scipy  # Its modules load when first used, so widgets open sooner.
 
 from ...core import PinwheelError
 from ..captures import block_sums
@@ -121,10 +121,10 @@ def find_spot(image: np.ndarray) -> tuple[int, int]:
     spread = np.minimum(
         np.minimum(cells[1:, 1:], cells[:-1, :-1]), np.minimum(cells[1:, :-1], cells[:-1, 1:])
     )
-    spread = ndimage.uniform_filter(spread, 3)
+    spread = scipy.ndimage.uniform_filter(spread, 3)
     # A clipped spot has a flat top, whose middle is wanted.
     low, high = np.median(spread[::4, ::4]), spread.max()
-    patches, _ = ndimage.label(spread >= high - 0.1 * (high - low))
+    patches, _ = scipy.ndimage.label(spread >= high - 0.1 * (high - low))
     top = np.argwhere(patches == patches.flat[spread.argmax()]).mean(axis=0)
     return round(2 * top[0] + 1.5), round(2 * top[1] + 1.5)
 

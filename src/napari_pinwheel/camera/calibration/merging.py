@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from scipy import ndimage
+import scipy  # Its modules load when first used, so widgets open sooner.
 
 from ...core import PinwheelError
 from .frames import Exposure
@@ -117,7 +117,7 @@ def _brightness_ratio(
     (low, noise), (high, high_noise) = shorter, longer
     bright = usable & (high > max(20 * high_noise, 0.05 * np.max(high, where=usable, initial=0)))
     # A hot pixel or a cosmic ray has no bright neighbours, and is left out.
-    bright &= ndimage.uniform_filter(bright.astype(np.float32), (5, 5, 1)) > 2.5 / 25
+    bright &= scipy.ndimage.uniform_filter(bright.astype(np.float32), (5, 5, 1)) > 2.5 / 25
     total, high_total = low[bright].sum(dtype=np.float64), high[bright].sum(dtype=np.float64)
     if total * RATIO_PRECISION <= noise * np.sqrt(bright.sum()):
         return None

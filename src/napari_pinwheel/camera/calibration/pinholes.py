@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import fft, ndimage
+import scipy  # Its modules load when first used, so widgets open sooner.
 
 from ...core import PinwheelError, PSFStack, Response, band_widths
 from ...core.progress import Progress
@@ -159,6 +159,6 @@ def _window(spot: Spot, centre: np.ndarray, size: int) -> tuple[np.ndarray, floa
     taken = np.ix_(rows.clip(0, len(spot.rough) - 1), columns.clip(0, spot.rough.shape[1] - 1))
     sharp = sharp_psf(spot.light[taken], spot.weight[taken], spot.rough[taken])
     # A change of phase moves it without the blur of interpolation.
-    moved = fft.ifft2(ndimage.fourier_shift(fft.fft2(sharp), whole - centre)).real
+    moved = scipy.fft.ifft2(scipy.ndimage.fourier_shift(scipy.fft.fft2(sharp), whole - centre)).real
     inner = np.s_[MARGIN:-MARGIN, MARGIN:-MARGIN]
     return moved[inner], spot.rough.sum(dtype=np.float64) - spot.rough[taken][inner].sum(dtype=np.float64)

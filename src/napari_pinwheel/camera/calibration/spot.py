@@ -7,9 +7,8 @@ give the shape, and the dim ones add no noise to it.
 from dataclasses import dataclass
 
 import numpy as np
+import scipy  # Its modules load when first used, so widgets open sooner.
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import ndimage, sparse
-from scipy.sparse.linalg import cg
 
 from ...core import MissingInputError, PinwheelError
 from ..captures_faults import fill_from_neighbours
@@ -55,21 +54,21 @@ def measure_spot(merged: Merged, hot: np.ndarray, bayer: str | None, wavelength:
     known &= ~spikes
     filled = values.copy()
     fill_from_neighbours(filled, ~known, 2 if bayer else 1)
-    smooth = ndimage.gaussian_filter(filled.sum(axis=2), 1.5, truncate=3)
+    smooth = scipy.ndimage.gaussian_filter(filled.sum(axis=2), 1.5, truncate=3)
     if smooth.max() < MIN_SPOT_SIGMAS * np.sqrt(merged.variance.min() / 25) and lost.mean() < 0.5:
         raise PinwheelError(
             f"There is no spot at {wavelength:g} nm, near where the other wavelengths have theirs. "
             "Expose it for longer, or leave that wavelength out if the camera is blind there."
         )
     core = smooth > max(CORE_LEVEL * smooth.max(), np.sqrt(merged.variance.min()))
-    clipped = np.count_nonzero(lost[ndimage.maximum_filter(smooth, 5) > 0.3 * smooth.max()])
+    clipped = np.count_nonzero(lost[scipy.ndimage.maximum_filter(smooth, 5) > 0.3 * smooth.max()])
     if lost.mean() > 0.5 or clipped * filled.max() > MAX_CLIPPED_LIGHT * filled.sum():
         raise PinwheelError(
             f"The spot at {wavelength:g} nm is clipped in every frame. Add a shorter exposure."
         )
 
     # Soft edges, so that the four sites of a mosaic sample the same part of the spot.
-    lit = filled * ndimage.uniform_filter(core.astype(np.float32), 4)[..., None]
+    lit = filled * scipy.ndimage.uniform_filter(core.astype(np.float32), 4)[..., None]
     if bayer:
         gains = np.array([_site_sums(lit)[[*map(colour.__eq__, bayer)]].mean() for colour in "RGB"])
     else:
@@ -98,21 +97,25 @@ def sharp_psf(light: np.ndarray, weight: np.ndarray, rough: np.ndarray) -> np.nd
     the sharp scene as much as in its capture, so it is no part of the PSF.
     """
     noise = 1 / np.sqrt(weight.max())
-    second = [sparse.diags_array([1.0, -2, 1], offsets=[0, 1, 2], shape=(n - 2, n)) for n in light.shape]
-    rows, columns = (sparse.eye_array(side) for side in light.shape)
+    second = [
+        scipy.sparse.diags_array([1.0, -2, 1], offsets=[0, 1, 2], shape=(n - 2, n)) for n in light.shape
+    ]
+    rows, columns = (scipy.sparse.eye_array(side) for side in light.shape)
     # A PSF may bend by about as much as it is bright.
-    bend = noise / (ndimage.maximum_filter(rough, 3).clip(min=0).astype(np.float64) + noise)
+    bend = noise / (scipy.ndimage.maximum_filter(rough, 3).clip(min=0).astype(np.float64) + noise)
     fit = weight.ravel().astype(np.float64) * noise**2
-    system = sparse.diags_array(fit)
+    system = scipy.sparse.diags_array(fit)
     for change, scale in (
-        (sparse.kron(second[0], columns), bend[1:-1]),
-        (sparse.kron(rows, second[1]), bend[:, 1:-1]),
+        (scipy.sparse.kron(second[0], columns), bend[1:-1]),
+        (scipy.sparse.kron(rows, second[1]), bend[:, 1:-1]),
     ):
-        system = system + change.T @ sparse.diags_array(scale.ravel() ** 2) @ change
+        system = system + change.T @ scipy.sparse.diags_array(scale.ravel() ** 2) @ change
     # Scaled to a unit diagonal, so that the faint wings and the bright core converge together.
     unit = 1 / np.sqrt(system.diagonal())
-    scaled = (sparse.diags_array(unit) @ system @ sparse.diags_array(unit)).tocsr()
-    solution, _ = cg(scaled, unit * fit * light.ravel(), rough.ravel() / unit, rtol=1e-5, maxiter=500)
+    scaled = (scipy.sparse.diags_array(unit) @ system @ scipy.sparse.diags_array(unit)).tocsr()
+    solution, _ = scipy.sparse.linalg.cg(
+        scaled, unit * fit * light.ravel(), rough.ravel() / unit, rtol=1e-5, maxiter=500
+    )
     return (unit * solution).reshape(light.shape)
 
 
@@ -143,14 +146,14 @@ def _site_sums(image: np.ndarray) -> np.ndarray:
 
 def _binomial(image: np.ndarray) -> np.ndarray:
     for axis in (0, 1):
-        image = ndimage.correlate1d(image, [0.25, 0.5, 0.25], axis, mode="mirror")
+        image = scipy.ndimage.correlate1d(image, [0.25, 0.5, 0.25], axis, mode="mirror")
     return image
 
 
 def _spikes(values: np.ndarray, variance: np.ndarray, peak: tuple[int, int]) -> np.ndarray:
     """Find hot pixels and cosmic rays: one or two pixels far above all that surround them."""
     excess = values - 6 * np.sqrt(variance)
-    spikes = excess > 3 * np.abs(ndimage.uniform_filter(values, (5, 5, 1)))
+    spikes = excess > 3 * np.abs(scipy.ndimage.uniform_filter(values, (5, 5, 1)))
     # A lens in focus can put most of its light on one pixel.
     spikes[max(peak[0] - 2, 0) : peak[0] + 3, max(peak[1] - 2, 0) : peak[1] + 3] = False
     around = sliding_window_view(np.pad(values, ((2, 2), (2, 2), (0, 0))), (5, 5), axis=(0, 1))[spikes]

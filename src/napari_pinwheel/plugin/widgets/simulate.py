@@ -11,7 +11,7 @@ from skimage.util import img_as_ubyte
 
 from ... import camera as cameras
 from ...core import Cube
-from ...core.pixels import STORED_ENCODINGS
+from ...core.encodings import STORED_ENCODINGS
 from ...core.progress import Progress
 from ..layers import capture_data, placement
 from ..libraries import load, load_torch, prepare_first_layer

@@ -12,7 +12,7 @@ from qtpy.QtWidgets import QDoubleSpinBox, QFileDialog, QSizePolicy
 
 from ... import training
 from ...core import MissingInputError
-from ...core.pixels import STORED_ENCODINGS
+from ...core.encodings import STORED_ENCODINGS
 from ...core.progress import Progress
 from ...core.wavelength_text import parse_wavelengths
 from ...reconstruction.methods import DEFAULT_MINUTES, INPUTS, PAPER_METHODS, PRESETS, TRAINABLE

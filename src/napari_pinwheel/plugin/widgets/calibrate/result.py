@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QFileDialog, QPushButton, QSpinBox
 
 from ....camera import BAYER_PATTERNS, Camera, calibration_report, write_camera
 from ....core import MissingInputError
-from ....core.pixels import ENCODINGS
+from ....core.encodings import ENCODINGS
 from ...layers import show
 from ..common import ALL_FILES, Picker, RunPanel, ThemedPlot, hand_over_psf, row, with_folder_button
 from ..common.plot import CHANNEL_COLOURS

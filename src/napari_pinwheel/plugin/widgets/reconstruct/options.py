@@ -7,7 +7,7 @@ from qtpy.QtWidgets import QCheckBox, QDoubleSpinBox, QSpinBox
 from ....camera import BAYER_PATTERNS
 from ....camera.captures import MAX_BINNING
 from ....core import MissingInputError
-from ....core.pixels import ENCODINGS
+from ....core.encodings import ENCODINGS
 from ....reconstruction.correction.options import HAZE_MODES
 from ..common import ALL_FILES, Panel, Picker, ResponsePicker, with_folder_button
 from .fields import Fold

@@ -8,7 +8,7 @@ from ....analysis.layer_rois import from_world
 from ....analysis.mtf import MTF, slanted_edge_mtf
 from ....analysis.styles import PALETTE
 from ....core import Cube, PinwheelError
-from ....core.pixels import ENCODINGS
+from ....core.encodings import ENCODINGS
 from ...band_axis import current_band, layer_wavelengths
 from ...layers import is_cube
 from ..common import LayerPicker, Picker, ThemedPlot

@@ -1,0 +1,15 @@
+from .bands import band_edges as band_edges
+from .bands import band_widths as band_widths
+from .bands import resampling_matrix as resampling_matrix
+from .cube import POOR_BAND_QUALITY as POOR_BAND_QUALITY
+from .cube import Cube as Cube
+from .curves import Response as Response
+from .curves import Spectrum as Spectrum
+from .errors import MissingInputError as MissingInputError
+from .errors import PinwheelError as PinwheelError
+from .errors import require_choice as require_choice
+from .errors import require_type as require_type
+from .pixels import as_fraction as as_fraction
+from .pixels import decode_srgb as decode_srgb
+from .pixels import encode_srgb as encode_srgb
+from .psf import PSFStack as PSFStack

@@ -1,0 +1,10 @@
+from .calibrate import CalibrateWidget as CalibrateWidget
+from .calibrate import RefineWidget as RefineWidget
+from .design import DesignWidget as DesignWidget
+from .load_psf import LoadPSFWidget as LoadPSFWidget
+from .open_cube import OpenCubeWidget as OpenCubeWidget
+from .reconstruct import ReconstructWidget as ReconstructWidget
+from .simulate import SimulateWidget as SimulateWidget
+from .spectra import SpectraWidget as SpectraWidget
+from .train import TrainWidget as TrainWidget
+from .view import ViewWidget as ViewWidget

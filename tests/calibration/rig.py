@@ -89,7 +89,9 @@ class Rig:
         return self.expose(image * level * (WHITE - BLACK) / image.max() / SHUTTER[ms], ms)
 
 
-def write_dng(path, counts, bayer="RGGB", black=(512,) * 4, white=16383, exposure=(1, 100), iso=100):
+def write_dng(
+    path, counts, bayer="RGGB", black=(512,) * 4, white=16383, exposure=(1, 100), iso=100, margins=None
+):
     """Write counts as a DNG, by the tags of Adobe's specification."""
     tags = [
         (271, "s", 0, "Simulated"),
@@ -100,6 +102,9 @@ def write_dng(path, counts, bayer="RGGB", black=(512,) * 4, white=16383, exposur
         (50717, "I", 1, white),
         (50728, "2I", 3, (1, 2, 1, 1, 2, 3)),  # A white balance, which must not be applied.
     ]
+    if margins:  # The pattern starts at the active area's corner.
+        counts = np.pad(counts, [(margin, 0) for margin in margins])
+        tags.append((50829, "I", 4, (*margins, *counts.shape)))
     if bayer:
         tags += [
             (33421, "H", 2, (2, 2)),

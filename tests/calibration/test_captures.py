@@ -42,6 +42,14 @@ def test_a_dng_is_linear_without_black_level_white_balance_or_rotation(tmp_path,
     assert not photo.clipped[4:].any()
 
 
+@pytest.mark.parametrize("margins", [(2, 4), (1, 0), (3, 5)])
+def test_a_dng_keeps_its_colours_whatever_its_masked_margins(tmp_path, write_dng, margins):
+    colour = [0.2, 0.4, 0.7]
+    counts = mosaic(np.full((48, 64, 3), colour), "GRBG") * (16383 - 512) + 512
+    photo = pw.prepare_capture(write_dng(tmp_path / "a.dng", counts.round(), "GRBG", margins=margins))
+    np.testing.assert_allclose(photo.data, np.broadcast_to(colour, photo.data.shape), atol=1e-4)
+
+
 @pytest.mark.parametrize("channels", [1, 3])
 def test_a_dng_without_a_mosaic(tmp_path, write_dng, channels):
     image = smooth_image()[..., :channels]

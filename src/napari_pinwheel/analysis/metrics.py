@@ -79,10 +79,10 @@ def compare_cubes(
                 gaps[rows] += missing[:own]
             scored = similarities(values[0] + values[1], values[2], missing, peak)
             similarity, windows = similarity + scored.sum(dtype=np.float64), windows + scored.size
-            flat = values[:, :own].reshape(3, -1)
-            totals += np.vecdot(flat, flat)
-            count += flat.shape[1] - int(np.count_nonzero(missing[:own]))
-            squares[:, rows] += np.square(values, out=values)[:, :own]
+            squared = np.square(values, out=values)[:, :own]
+            totals += squared.sum(axis=(1, 2))
+            squares[:, rows] += squared
+            count += squared[0].size - int(np.count_nonzero(missing[:own]))
         if count:
             psnr = 10 * np.log10(peak**2 * count / totals[2]) if totals[2] else np.inf
             scores[band] = psnr, similarity / windows if windows else np.nan, _angle(*totals)

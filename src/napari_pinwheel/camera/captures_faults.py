@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .captures_mosaic import STRIP_ROWS
+from .captures_mosaic import STRIP_ROWS, on_strips
 
 SPIKE_SIGMAS = 5
 # A point of light gives the pixels beside it at least this share of what it gives its own.
@@ -14,7 +14,8 @@ CORNERS = ((-1, -1), (-1, 1), (1, -1), (1, 1))
 def mosaic_spikes(mosaic: np.ndarray) -> np.ndarray:
     """Find the pixels that stand out from their own colour, where the colours beside them show nothing."""
     spikes = np.zeros(mosaic.shape, dtype=bool)
-    for top in range(4, len(mosaic) - 4, STRIP_ROWS) if mosaic.shape[1] > 8 else ():
+
+    def search(top: int) -> None:
         strip = mosaic[top - 4 : top + STRIP_ROWS + 4]
         bump = strip[:-4, 2:-2] + strip[4:, 2:-2]
         bump += strip[2:-2, :-4]
@@ -35,6 +36,9 @@ def mosaic_spikes(mosaic: np.ndarray) -> np.ndarray:
             other = strip[row + 4 + 2 * down, column + 4 + 2 * across]
             alone &= sign * (strip[row + 4, column + 4] - other) > height / 3
         spikes[top + row[alone], column[alone] + 4] = True
+
+    if mosaic.shape[1] > 8:
+        on_strips(search, 4, len(mosaic) - 4)
     return spikes
 
 

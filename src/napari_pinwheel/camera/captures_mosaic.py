@@ -1,10 +1,20 @@
 """Bayer mosaics."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from os import cpu_count
+
 import numpy as np
 
 BAYER_PATTERNS = ("RGGB", "BGGR", "GRBG", "GBRG")
 # Few enough to stay in the processor's cache.
 STRIP_ROWS = 64
+
+
+def on_strips(work: Callable[[int], None], start: int, stop: int) -> None:
+    """Call `work` with each strip's top row, on every core: NumPy lets threads run side by side."""
+    with ThreadPoolExecutor(cpu_count()) as threads:
+        list(threads.map(work, range(start, stop, STRIP_ROWS)))
 
 
 def site_channels(bayer: str, shape: tuple[int, ...]) -> np.ndarray:
@@ -22,11 +32,12 @@ def demosaic(mosaic: np.ndarray, bayer: str) -> np.ndarray:
     """
     rows, columns = mosaic.shape
     planes = np.zeros((3, rows, columns), dtype=mosaic.dtype)
-    for top in range(0, rows, STRIP_ROWS):
+
+    def interpolate(top: int) -> None:
         start, count = max(top - 4, 0), min(STRIP_ROWS, rows - top)
         strip = mosaic[start : top + STRIP_ROWS + 4]
         if strip.dtype == bool and not strip.any():
-            continue
+            return
         for (row, column), colour in zip(np.ndindex(2, 2), bayer, strict=True):
             samples = strip[row::2, column::2]
             if colour == "G" and strip.dtype != bool:
@@ -34,6 +45,8 @@ def demosaic(mosaic: np.ndarray, bayer: str) -> np.ndarray:
             wide = _doubled(samples.T, column, columns).T
             whole = _doubled(wide, row, len(strip))
             planes["RGB".index(colour), top : top + count] += whole[top - start :][:count]
+
+    on_strips(interpolate, 0, rows)
     return np.moveaxis(planes, 0, 2)
 
 

@@ -51,9 +51,8 @@ def read_raw(path: PathLike) -> RawFile:
         elif raw.num_colors == 1:
             black = black[0]
         else:
-            colours = raw.raw_colors_visible
-            bayer = _bayer(raw, colours)
-            black = black[0] if np.ptp(black) == 0 else black[colours]
+            bayer = _bayer(raw)
+            black = black[0] if np.ptp(black) == 0 else black[raw.raw_colors_visible]
         white = min(
             [raw.white_level, *(level for level in raw.camera_white_level_per_channel or () if level)]
         )
@@ -61,8 +60,10 @@ def read_raw(path: PathLike) -> RawFile:
         return RawFile(counts.copy(), black, white, bayer, exposure_s or None, iso or None)
 
 
-def _bayer(raw: Any, colours: np.ndarray) -> str:
-    pattern = "".join(chr(raw.color_desc[index]) for index in colours[:2, :2].flat)
+def _bayer(raw: Any) -> str:
+    top, left = raw.sizes.top_margin, raw.sizes.left_margin
+    colours = (raw.raw_color(top + row, left + column) for row, column in np.ndindex(2, 2))
+    pattern = "".join(chr(raw.color_desc[index]) for index in colours)
     if raw.raw_pattern.shape != (2, 2) or sorted(pattern) != [*"BGGR"]:
         raise PinwheelError(
             "Its colour filters are not a Bayer mosaic. Develop it to a linear 16-bit TIFF, without white "

@@ -42,6 +42,20 @@ def test_a_dng_is_linear_without_black_level_white_balance_or_rotation(tmp_path,
     assert not photo.clipped[4:].any()
 
 
+@pytest.mark.parametrize("black", [64, 200, 256])
+@pytest.mark.parametrize(
+    ("capture_type", "dark_type", "bits", "full_scale"),
+    [("u2", "u2", 12, 4095), ("u2", "f4", 12, 4095), ("u2", "f4", None, 65535), ("f4", "u2", None, 1)],
+)
+def test_a_count_in_the_dark_frame_is_a_count_in_the_capture(
+    black, capture_type, dark_type, bits, full_scale
+):
+    counts = (3000 * smooth_image()).round()
+    dark = np.full(counts.shape, black, dark_type)
+    photo = pw.prepare_capture((counts + black).astype(capture_type), dark=dark, bits=bits)
+    np.testing.assert_allclose(photo.data, counts / full_scale, rtol=1e-4)
+
+
 @pytest.mark.parametrize("margins", [(2, 4), (1, 0), (3, 5)])
 def test_a_dng_keeps_its_colours_whatever_its_masked_margins(tmp_path, write_dng, margins):
     colour = [0.2, 0.4, 0.7]

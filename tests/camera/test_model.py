@@ -104,6 +104,15 @@ def test_loading_colour_science_leaves_numpys_printing_alone():
     assert printed.strip() == repr(1 / 3)
 
 
+def test_a_response_on_uneven_bands_is_their_weights_and_says_so():
+    nm = [400, 410, 420, 470, 520]
+    psf = pw.PSFStack(np.ones((5, 1, 1)), nm)
+    own, curve = (pw.Camera(psf, pw.Response(np.ones(len(grid)), grid)) for grid in (nm, [300, 800]))
+    np.testing.assert_allclose(own.clear_response[0], 0.2)
+    np.testing.assert_allclose(curve.clear_response[0], np.array([10, 10, 30, 50, 50]) / 150)
+    assert "uneven" in own.notes[0] and not curve.notes
+
+
 def test_bands_that_the_response_lacks_are_named():
     camera = pw.Camera(pw.PSFStack(np.ones((5, 3, 3)), NM), pw.Response([[1, 1]], [450, 600]))
     assert "430 nm, 650 nm" in camera.notes[0]

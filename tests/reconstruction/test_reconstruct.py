@@ -119,6 +119,65 @@ def test_bands_that_the_sensor_barely_sees_are_marked(method):
     assert any("barely measures" in note and "780 nm" in note for note in cube.notes)
 
 
+@pytest.mark.parametrize("views", [["blurred"], ["blurred", "clear"]], ids="+".join)
+@pytest.mark.parametrize("dimming", [0.02, 0.003])
+def test_a_glint_in_a_dim_scene_stays_bounded(sample, views, dimming):
+    scene = dimming * as_fraction(sample.truth.data)[:, *CROP]
+    scene[:, 70:72, 90:92] = 0.9
+    images = photograph(sample.camera, scene, noise=1e-4)
+    learned, linear = (
+        pw.reconstruct(sample.camera, **{view: images[view] for view in views}, method=method, align=False)
+        for method in ("learned", "linear")
+    )
+    truth = scene[:, 16:-16, 16:-16]
+    assert np.abs(learned.data).max() < 1.5
+    assert np.abs(learned.data - truth).mean() < np.abs(linear.data - truth).mean()
+
+
+@pytest.mark.parametrize(("first", "last", "method"), [(400, 880, "learned"), (620, 980, "linear")])
+def test_a_camera_that_sees_infrared_explains_its_images(sample, first, last, method):
+    nm = np.linspace(first, last, 25)
+    peaks = first + (last - first) * np.array([[0.75], [0.45], [0.2]])
+    response = pw.Response(np.exp(-0.5 * ((nm - peaks) * 7 / (last - first)) ** 2), nm)
+    camera = pw.Camera(pw.PSFStack(sample.camera.psf.data, nm), response)
+    scene = as_fraction(sample.truth.data)[:, *CROP]
+    images, truth = photograph(camera, scene), scene[:, 16:-16, 16:-16]
+    cube = pw.reconstruct(camera, **images)
+    assert cube.provenance["method"] == method
+    assert cube.provenance["residual_over_noise"] < 1.5
+    assert psnr(cube.data, truth) >= psnr(pw.reconstruct(camera, **images, method="linear").data, truth)
+
+
+def test_a_stack_far_off_centre_is_named(sample, images):
+    def notes(shift):
+        psf = pw.PSFStack(np.roll(sample.camera.psf.data, shift, axis=2), sample.camera.wavelengths)
+        camera = pw.Camera(psf, sample.camera.response)
+        return " ".join(pw.reconstruct(camera, images["blurred"], method="linear").notes)
+
+    assert "off centre" in notes(10)
+    assert "off centre" not in notes(0)
+
+
+@pytest.mark.parametrize("region", [None, np.s_[20:150, 30:190]])
+def test_a_clipped_patch_is_named_and_is_refused_as_the_white(sample, tmp_path, region):
+    scene = np.full((25, 192, 232), 0.3)
+    scene[:, 56:116, 66:126] = 1.3
+    images = photograph(sample.camera, scene)
+    stored = {view: (65535 * image.clip(0, 1)).astype(np.uint16) for view, image in images.items()}
+    pw.reconstruct(sample.camera, **stored, method="linear", region=region, output=tmp_path / "a.hdr")
+    cube, corner = pw.read_cube(tmp_path / "a.hdr"), (20, 30) if region else (0, 0)
+    white, grey = (
+        pw.ROI("rectangle", np.subtract(box, corner))
+        for box in ([(55, 65), (85, 95)], [(55, 135), (85, 165)])
+    )
+    bright, dim = pw.roi_spectra(cube, [white, grey])
+    assert (bright.clipped, dim.clipped) == (1, 0)
+    assert "clipped" in bright.notes[0] and not dim.notes
+    with pytest.raises(pw.PinwheelError, match="white was clipped"):
+        pw.to_reflectance(cube, white)
+    assert pw.to_reflectance(cube, grey, white_reflectance=0.3).unit == "reflectance"
+
+
 def test_metamers_come_out_closer_to_their_own_spectra():
     nm = np.arange(420, 661, 10.0)
     camera = spiral_camera(nm, pw.builtin_response("Nikon 5100"), size=33)
@@ -195,6 +254,7 @@ def test_progress_rises_to_one_and_can_cancel(sample, images, method):
     [
         ({}, "no image"),
         ({"blurred": np.ones((80, 80))}, "1 channel but the camera has 3"),
+        ({"blurred": np.linspace(0, 1, 80 * 80 * 4).reshape(80, 80, 4)}, "4 channels but the camera has 3"),
         ({"blurred": np.ones((3, 80, 80))}, "80 channels"),
         ({"blurred": np.ones((2, 80, 80, 3))}, "rows, columns"),
         ({"blurred": np.ones((20, 80, 3))}, "smaller than the PSF"),

@@ -39,6 +39,8 @@ def unpacked(packed, folder):
 def test_weights_give_the_same_cube(path, expected, camera, tmp_path, monkeypatch):
     # The saved cubes are from data steps that kept the padding's first guess.
     monkeypatch.setattr("napari_pinwheel.reconstruction.unseen.REFILL_ROUNDS", 0)
+    # And made-up weights give features far larger than trained ones do.
+    monkeypatch.setattr("napari_pinwheel.reconstruction.learned.estimate.FAMILIAR_FEATURES", np.inf)
     weights = unpacked(path, tmp_path) if path.suffix == ".gz" else path
     cube = pw.reconstruct(camera, SAVED["image"], weights=weights)
     np.testing.assert_allclose(cube.data, expected, atol=0.02 * expected.std() + 0.003)

@@ -10,9 +10,10 @@ import numpy as np
 from ..core import Cube, PinwheelError, Spectrum
 from ..core.bands import describe, describe_bands, same_grid
 from ..core.progress import Progress
+from .clipping import CLIPPED_SHARE
 from .comparison import on_bands
 from .regions import ROI
-from .statistics import roi_spectrum
+from .statistics import ROISpectrum, roi_spectrum
 from .values import blocks, in_memory, read_values
 
 Standard = ROI | Spectrum | Cube
@@ -82,6 +83,11 @@ def _level(cube: Cube, standard: Standard | None, role: str) -> Cube:
         return Cube(np.zeros((cube.shape[0], 1, 1)), cube.wavelengths)
     if isinstance(standard, ROI):
         standard = roi_spectrum(cube, standard)
+    if isinstance(standard, ROISpectrum) and standard.clipped > CLIPPED_SHARE:
+        raise PinwheelError(
+            f"The {role} was clipped in the capture, and would spoil every pixel. "
+            "Choose a grey patch and give its reflectance, or expose less."
+        )
     if isinstance(standard, Spectrum):
         values = on_bands(standard, cube).values
         if np.isnan(values).all():

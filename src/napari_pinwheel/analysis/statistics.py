@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..core import Cube, PinwheelError, Spectrum
 from ..core.progress import Progress
+from .clipping import CLIPPED_SHARE, clipped_share
 from .layer_rois import rois_of_layer
 from .regions import ROI, label_image, label_roi, label_windows
 from .values import as_values, blocks
@@ -23,6 +24,7 @@ class ROISpectrum(Spectrum):
         band_widths: The cube's, over which `compare` averages a reference.
         colour, reference: The ROI's.
         cube: The cube's name.
+        clipped: About what share of its pixels were clipped in the captures that the cube came from.
     """
 
     pixels: int = 0
@@ -30,6 +32,7 @@ class ROISpectrum(Spectrum):
     colour: str = ""
     reference: str = ""
     cube: str = ""
+    clipped: float = 0.0
 
     def resample(self, wavelengths: ArrayLike, widths: np.ndarray | None = None) -> Self:
         return replace(super().resample(wavelengths, widths), band_widths=None)
@@ -71,19 +74,24 @@ def roi_spectrum(cube: Cube, roi: ROI, progress: Progress | None = None) -> ROIS
         count[bands] += added
     pixels = int(count.max())
     mean[count == 0] = np.nan
-    cause = "holds no data" if mask.any() else "covers no pixel of the cube"
+    clipped, fault = clipped_share(cube, (rows, columns), mask), ""
+    if not pixels:
+        fault = "holds no data" if mask.any() else "covers no pixel of the cube"
+    elif clipped > CLIPPED_SHARE:
+        fault = "was clipped in the capture, so its spectrum is unreliable"
     return ROISpectrum(
         mean,
         cube.wavelengths,
         name=roi.name,
         unit=cube.unit,
         std=np.sqrt(squares / np.where(count, count, np.nan)),
-        notes=() if pixels else (f"{roi.name or 'The ROI'} {cause}.",),
+        notes=(f"{roi.name or 'The ROI'} {fault}.",) if fault else (),
         pixels=pixels,
         band_widths=cube.band_widths,
         colour=roi.colour,
         reference=roi.reference,
         cube=cube.name,
+        clipped=clipped,
     )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..core import PinwheelError
-from .captures_frames import Frame, image_files, read_frame
+from .captures_frames import MOST_AS_FRACTION, Frame, image_files, read_frame
 
 
 class ReusedFrames:
@@ -39,9 +39,18 @@ def mean_frame(sources: Any, like: Frame) -> Frame:
     for source in sources:
         frame = read_frame(source, like.bayer, like.storage.bits if like.storage else None, like.encoding)
         frame.require_like(like)
-        values = frame.values
-        if frame.storage and like.storage and frame.storage.full_scale == 1 and values.max() > 1:
-            values = values / like.storage.full_scale  # An average of frames, saved as floats in counts.
-        total += values
+        total += frame.values * np.float32(_to_scale_of(like, frame))
         clipped |= frame.clipped
     return replace(frame, values=total / len(sources), clipped=clipped)
+
+
+def _to_scale_of(capture: Frame, frame: Frame) -> float:
+    """Return the factor that makes a count in a dark or flat frame worth a count in its capture."""
+    if frame.storage is None or capture.storage is None:
+        return 1
+    own, wanted = frame.storage.full_scale, capture.storage.full_scale
+    if own == 1:
+        holds_counts = frame.values.max() > 1
+    else:
+        holds_counts = wanted != 1 or capture.values.max() > MOST_AS_FRACTION
+    return own / wanted if holds_counts else 1

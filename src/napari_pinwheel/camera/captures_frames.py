@@ -16,6 +16,8 @@ from .captures_mosaic import BAYER_PATTERNS
 
 IMAGE_SUFFIXES = (".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".npy", ".exr", *RAW_SUFFIXES)
 MAX_PIXELS = 2**27
+# Floats that reach further are counts.
+MOST_AS_FRACTION = 4
 # The top of 10, 12 and 14-bit data in a 16-bit file, in the low bits or the high ones.
 FULL_SCALES = {(2**bits - 1) << shift for bits in (10, 12, 14) for shift in (0, 16 - bits)}
 # Fewer pixels than this at the highest value are a peak and not a plateau.
@@ -128,7 +130,7 @@ def read_frame(
         if not clipped.any():  # Some sensors fill up before their counts do.
             clipped = _clipped(pixels)
     if encoding == "srgb":
-        if values.max() > 4:
+        if values.max() > MOST_AS_FRACTION:
             raise PinwheelError(f"{label} reaches {values.max():g}, but sRGB values run from 0 to 1.")
         values = decode_srgb(values)
     storage = Storage(pixels.dtype.name, [*pixels.shape], bayer, bits, encoding, full_scale, black)

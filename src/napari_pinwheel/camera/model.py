@@ -20,6 +20,8 @@ from ..core import (
 from ..core.bands import describe, describe_bands, same_grid
 
 VIEWS = ("blurred", "clear")
+# The ratio of the widest band to the narrowest from which it matters what a response means.
+UNEVEN_WIDTHS = 1.2
 
 
 class Camera:
@@ -58,6 +60,8 @@ class Camera:
             weights, kernels = psf.data.sum(axis=(2, 3), dtype=np.float64), psf.data
         else:
             weights, self.notes = _on_bands(response, self.wavelengths)
+            if "calibration" not in psf.provenance:
+                self.notes += _notes_on_uneven_bands(response, self.wavelengths)
             kernels = (weights / weights.max()).astype(np.float32)[:, :, None, None] * psf.data
         if clear_response is not None:
             weights, notes = _on_bands(clear_response, self.wavelengths)
@@ -159,3 +163,15 @@ def _on_bands(response: Response | None, bands: np.ndarray) -> tuple[np.ndarray,
             f"The response does not cover {describe_bands(bands, outside)}, and was taken as zero there."
         )
     return response.data @ matrix.T * widths, tuple(notes)
+
+
+def _notes_on_uneven_bands(response: Response | None, bands: np.ndarray) -> tuple[str, ...]:
+    if response is None or len(bands) < 3 or not same_grid(response.wavelengths, bands):
+        return ()
+    widths = band_widths(bands)
+    if widths.max() < UNEVEN_WIDTHS * widths.min():
+        return ()
+    return (
+        "The bands are uneven, and the response was taken as the weight of each whole band. "
+        "If it is a sensitivity curve, multiply it by the bands' widths.",
+    )

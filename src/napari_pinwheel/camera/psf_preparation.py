@@ -90,10 +90,15 @@ def psf_warnings(psf: PSFStack) -> list[str]:
     total, warnings = by_band(psf.data).sum(axis=0), []
     if min(total.shape) > 2 and background_levels(total) > FAINT_RIM * total.mean():
         warnings.append("The rim is bright. If that is background and not the PSFs' own light, remove it.")
+    return warnings + centring_warnings(psf)
+
+
+def centring_warnings(psf: PSFStack, allowed_pixels: float = 0) -> list[str]:
+    total = by_band(psf.data).sum(axis=0)
     distance = np.hypot(*(_centroid(total) - np.array(total.shape) // 2))
-    if distance > 0.9:
-        warnings.append(f"The light is {distance:.1f} pixels off centre, which would shift the cube.")
-    return warnings
+    if not distance > max(allowed_pixels, 0.9):
+        return []
+    return [f"The PSFs' light is {distance:.1f} pixels off centre, which shifts the cube. Centre the stack."]
 
 
 def background_levels(data: np.ndarray) -> np.ndarray:

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from .. import __version__
+from ..analysis.clipping import clipping_entry
 from ..camera import Camera
 from ..camera.devices import choose_device
+from ..camera.psf_preparation import centring_warnings
 from ..core import Cube, PinwheelError
 from ..core.bands import describe_bands
 from ..core.progress import Progress, stage
@@ -26,6 +28,8 @@ from .tiling import Window, check_region, window_shape, with_context
 SAVING_SHARE = 0.1
 # A sound fit leaves about the noise. Well above it, the images contradict the camera or each other.
 POOR_FIT = 2.0
+# As a share of the window. A PSF with one wing is a little off centre by nature.
+FAR_OFF_CENTRE = 0.1
 
 
 def reconstruct(
@@ -96,7 +100,9 @@ def reconstruct(
     camera, inputs = correct(camera, inputs, align=align, haze=haze, noise=noise, tick=tick)
     frame = measure_frame(camera, inputs, noise)
     name = f"{next(iter(inputs.sources.values()))} cube".strip()
-    notes = [*camera.notes, *inputs.notes]
+    notes = [*camera.notes, *inputs.notes, *choice.notes]
+    if "blurred" in frame.views:
+        notes += centring_warnings(camera.psf, FAR_OFF_CENTRE * max(camera.psf_shape))
     made = {
         **choice.record,
         "version": __version__,
@@ -115,6 +121,9 @@ def reconstruct(
         made["region"] = [[span.start, span.stop] for span in window]
         spans = (f"{span.start} to {span.stop - 1}" for span in window)
         notes.append("This is only rows {} and columns {} of the frame.".format(*spans))
+    if frame.gaps is not None:
+        by_view = frame.gaps[:, *window].reshape(len(frame.views), -1, *window_shape(window))
+        made |= clipping_entry(by_view.all(axis=0).any(axis=0))
     fill_gaps(frame, torch_device, tick, with_context(window, frame.shape, camera.psf_shape))
     solving = 1 if target is None else 1 - SAVING_SHARE
     with holding_bands((len(camera.wavelengths), *window_shape(window)), target) as bands:

@@ -87,9 +87,14 @@ def _naming(view: str, sentence: str) -> str:
     return sentence.replace("The image", f"The {view} image", 1)
 
 
+def _is_alpha(plane: np.ndarray) -> bool:
+    """Unlike a sensor's channel, it is mostly at its highest value."""
+    return 2 * int(np.count_nonzero(plane == plane.max())) > plane.size
+
+
 def _check_shape(pixels: np.ndarray, view: str, camera: Camera) -> None:
     rows, columns, channels = pixels.shape
-    with_alpha = (channels, camera.channels) in ((4, 3), (2, 1))
+    with_alpha = (channels, camera.channels) in ((4, 3), (2, 1)) and _is_alpha(pixels[..., -1])
     grey_as_colour = (
         camera.channels == 1 and channels in (3, 4) and (pixels[..., 1:3] == pixels[..., :1]).all()
     )

@@ -14,6 +14,8 @@ from .strips import Strips
 # The sizes of the networks' changes, and of the evidence they read, as shares of the local brightness.
 CHANGE = 0.1
 MOVE = 0.4
+# The RMS of the features that training seldom passes.
+FAMILIAR_FEATURES = 2.5
 
 
 class Estimate:
@@ -97,14 +99,26 @@ class Estimate:
         hue: Tensor | None,
         rows: slice,
     ) -> Tensor:
+        say = _say(features[:, rows])
         with self._precision():
             detail, new_hue, moves = layers.leave(features[:, rows])
-            filtered = near.moved(moves.mul_(MOVE), rows)
+            filtered = near.moved(moves.mul_(MOVE * say[..., None]), rows)
         new_hue = (new_hue.flatten(1, 2) @ (3 * CHANGE * self._blind)).view(new_hue.shape)
         if hue is not None:
             new_hue = new_hue.addcmul(hue[:, rows], 2 * trust[:, rows, :, 1:].sigmoid())
-        blocks = self.blocks[:, rows].addcmul(detail, CHANGE * near.around[:, rows]).add_(filtered)
-        blocks.unflatten(3, (4, -1)).addcmul_(near.brightness[:, rows, ..., None], new_hue[..., None, :])
+        blocks = self.blocks[:, rows].addcmul(detail, CHANGE * say * near.around[:, rows]).add_(filtered)
+        lit = say * near.brightness[:, rows]
+        blocks.unflatten(3, (4, -1)).addcmul_(lit[..., None], new_hue[..., None, :])
         if correction is not None:
-            blocks.addcmul_(correction[:, rows], 0.3 + 0.5 * trust[:, rows, :, :1])
+            blocks.addcmul_(correction[:, rows], 0.3 + 0.5 * say * trust[:, rows, :, :1])
         return blocks
+
+
+def _say(features: Tensor) -> Tensor:
+    """Return the share of the network's changes that each block takes.
+
+    Beside a glint in the dark, the linear estimate rings far above the brightness. The networks have
+    seen nothing like it, and each stage would magnify the last one's mistakes.
+    """
+    size = torch.linalg.vector_norm(features, dim=-1, keepdim=True).float()
+    return (size / (FAMILIAR_FEATURES * features.shape[-1] ** 0.5)).clamp(min=1) ** -2

@@ -9,6 +9,7 @@ from ...camera.devices import fast_at_bfloat16
 from ...core.progress import Progress, Tick
 from ..frame import Frame
 from ..linear import LinearSolver
+from ..prior import COMPONENTS
 from .network import Network
 from .setting import Setting
 from .unrolled import Unrolled
@@ -60,4 +61,8 @@ class LearnedSolver:
             lambda: progress(0.2 + 0.8 * min(next(ticks) / expected, 1)),
         )
         components = run.solve()
+        if components[0].shape[1] > COMPONENTS:
+            # The networks changed only their own components, and all must explain the images together.
+            steps = self.setting.steps
+            components[0] += steps.gain(steps.refill(run.residuals(components)[0]))
         return components[0][0], run.residuals(components)[0][0]

@@ -34,7 +34,7 @@ def solver_for(views, shape, psf_shape=(4, 5)):
 @pytest.mark.parametrize("views", [("blurred",), ("blurred", "clear"), ("clear",)])
 def test_it_is_the_gaussian_mean_given_the_seen_pixels_alone(views, monkeypatch):
     """The same estimate from dense matrices over the frame's own pixels, with no padding to fill."""
-    monkeypatch.setattr(unseen, "ROUNDS", 120)
+    monkeypatch.setattr(unseen, "ROUNDS", 60)
     solver, images = solver_for(views, (9, 12))
     frame, grid, prior = solver.frame, solver.grid, prior_on(NM)
     kernels = np.einsum("cbhw,bk->ckhw", frame.camera.view_kernels(views), prior.basis)

@@ -27,7 +27,7 @@ MIN_PADDING = 16
 GRID_MULTIPLE = 16
 # Below this many pixels, strips save less than they cost.
 WHOLE_GRID_PIXELS = 400**2
-# A second sweep refines only the strips' corners, which are a small part of a larger frame.
+# A second sweep refines only the corners, which are a small part of a larger frame.
 TWO_SWEEP_PIXELS = 900**2
 
 
@@ -78,7 +78,7 @@ class EdgeFiller:
     def fill(self, images: Tensor, tick: Tick) -> Tensor:
         """Return the images padded to the grid."""
         padded = blend_edges(images, self.grid)
-        for _ in range(2 if WHOLE_GRID_PIXELS < self.grid[0] * self.grid[1] <= TWO_SWEEP_PIXELS else 1):
+        for _ in range(2 if self.grid[0] * self.grid[1] <= TWO_SWEEP_PIXELS else 1):
             self._sweep(padded, self._windows, tick, ROUNDS)
         return padded
 

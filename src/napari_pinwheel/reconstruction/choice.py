@@ -23,13 +23,13 @@ from .linear import LinearSolver
 from .methods import METHODS, require_no_training
 from .papers.networks import build_network
 from .papers.solver import PaperSolver
-from .prior import FITTED_NM
+from .prior import FITTED_NM, share_outside_fitted
 from .trained_for import CAMERA_PREFIX, require_same_camera, require_same_inputs
 from .tv import TVSolver
 from .weight_files import SHIPPED_WEIGHTS, read_weights
 
-# With less of its sensitivity in the range that they learned, a camera gains nothing from the weights.
-LEAST_FITTED_SHARE = 0.5
+# With more of its sensitivity outside the range that they learned, a camera gains nothing from the weights.
+MOST_OUTSIDE = 0.5
 
 
 class Solver(Protocol):
@@ -66,19 +66,13 @@ def choose(method: str | None, weights: PathLike | None, camera: Camera, inputs:
             raise PinwheelError(f"The {method} method takes no weights. Leave them out, or choose theirs.")
         return _trained(method, weights, camera, inputs)
     method = method or METHODS[0]
-    if method == "learned" and _share_in_fitted_range(camera) < LEAST_FITTED_SHARE:
+    if method == "learned" and share_outside_fitted(camera) > MOST_OUTSIDE:
         note = f"The camera sees mostly outside {describe(FITTED_NM)}, so the linear method was used."
         return Choice(LinearSolver.for_tiles, {"method": "linear"}, (note,))
     if method in WITHOUT_WEIGHTS:
         return Choice(WITHOUT_WEIGHTS[method], {"method": method})
     require_no_training(method)
     return _trained(method, SHIPPED_WEIGHTS, camera, inputs)
-
-
-def _share_in_fitted_range(camera: Camera) -> float:
-    weights = np.abs(camera.clear_response).sum(axis=0)
-    inside = camera.wavelengths == camera.wavelengths.clip(FITTED_NM[0], FITTED_NM[-1])
-    return float(weights[inside].sum() / weights.sum())
 
 
 def _trained(method: str | None, path: PathLike, camera: Camera, inputs: Inputs) -> Choice:

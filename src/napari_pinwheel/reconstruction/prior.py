@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file
 
+from ..camera import Camera
 from ..core import resampling_matrix
 from ..core.bands import hold_ends
 
@@ -79,6 +80,13 @@ def prior_on(wavelengths: np.ndarray) -> Prior:
         np.stack([extended(shape) for shape in fitted.shapes]),
         extended(fitted.mean_moment),
     )
+
+
+def share_outside_fitted(camera: Camera) -> float:
+    """Return the share of a camera's sensitivity that lies outside 400 to 700 nm."""
+    weights = np.abs(camera.clear_response).sum(axis=0)
+    outside = (camera.wavelengths < FITTED_NM[0]) | (camera.wavelengths > FITTED_NM[-1])
+    return float(weights[outside].sum() / weights.sum())
 
 
 def _wander_basis(beyond_nm: np.ndarray) -> np.ndarray:

@@ -9,13 +9,15 @@ from ...camera.devices import fast_at_bfloat16
 from ...core.progress import Progress, Tick
 from ..frame import Frame
 from ..linear import LinearSolver
-from ..prior import COMPONENTS
+from ..prior import share_outside_fitted
 from .network import Network
 from .setting import Setting
 from .unrolled import Unrolled
 
 # About how often a tile reports that it is still at work, besides once for each row of windows.
 TICKS = 13
+# For a camera with no more of its sensitivity outside 400 to 700 nm, a last data step only adds noise.
+NEGLIGIBLE_OUTSIDE = 0.1
 
 
 class OneTile:
@@ -61,7 +63,7 @@ class LearnedSolver:
             lambda: progress(0.2 + 0.8 * min(next(ticks) / expected, 1)),
         )
         components = run.solve()
-        if components[0].shape[1] > COMPONENTS:
+        if share_outside_fitted(self.linear.frame.camera) > NEGLIGIBLE_OUTSIDE:
             # The networks changed only their own components, and all must explain the images together.
             steps = self.setting.steps
             components[0] += steps.gain(steps.refill(run.residuals(components)[0]))

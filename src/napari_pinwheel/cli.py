@@ -22,6 +22,14 @@ from .core.errors import PinwheelError
 
 COMMANDS = (reconstruct, batch, simulate, design, calibrate, refine, train, evaluate, demo)
 ROUNDS_BETWEEN_FULL_COLLECTIONS = 200
+READER_ARGUMENT = re.compile(
+    r" (variable|(band|channel)_axis|index|wavelength_unit|layout|decimal|channels)="
+)
+CONVERT_FIRST = (
+    "The commands have no such option, so convert the file once in Python, as in "
+    'pw.write_psf("new.ome.tif", pw.read_psf(FILE, OPTION)), and give the new file. '
+    "For other files, put cube, response or spectra in place of psf, and save curves as .csv."
+)
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in COMMANDS:
@@ -53,6 +61,8 @@ def main(arguments: list[str] | None = None) -> None:
         app(arguments, prog_name="pinwheel")
     except (PinwheelError, OSError) as error:
         typer.echo(f"Error: {_with_option_names(str(error))}", err=True)
+        if READER_ARGUMENT.search(str(error)):
+            typer.echo(CONVERT_FIRST, err=True)
         raise SystemExit(1) from None
 
 

@@ -133,12 +133,43 @@ def test_reconstruct_takes_its_options(run, camera):
         (["simulate", "scene.hdr", *CAMERA, "-o", "blurred.tif"], "--force"),
         (["simulate", "scene.hdr", *CAMERA, "-o", "b.tif", "--clear", "./b.tif"], "different names"),
         (["simulate", "scene.hdr", *CAMERA, "-o", "b.jpg"], "--encoding srgb"),
+        (["simulate", "clear.tif", *CAMERA, "-o", "clear.tif", "--force"], "made from"),
+        (["simulate", "scene.hdr", *CAMERA, "-o", "b.tif", "--clear", "psf.ome.tif", "--force"], "made from"),
+        (["simulate", ".", *CAMERA, "-o", "clear.tif", "--force"], "made from"),
+        (["refine", "clear.tif", *CAMERA, "--light", "l.csv", "-o", "psf.ome.tif", "--force"], "made from"),
+        (["train", "scene.hdr", *CAMERA, "-o", "scene.hdr", "--force"], "made from"),
     ],
 )
 def test_a_refusal_names_the_mend_and_changes_no_file(run, arguments, message):
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert message in run(*arguments, status=1)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_inputs_that_bear_a_results_name_are_kept(run):
+    Path("in").mkdir()
+    for name in ("psf.tif", "500nm.tif", "550nm.tif"):
+        shutil.copy("blurred.tif", f"in/{name}")
+    pw.write_response("table.csv", pw.builtin_response("Nikon 5100"))
+    for command in (
+        ["batch", "in", *LINEAR, "-o", "."],
+        ["calibrate", "in", "--lamp", "table.csv", "-o", "in/550nm.tif"],
+        ["evaluate", "scene.hdr", "--psf", "psf.ome.tif", "--response", "table.csv", "-o", "."],
+    ):
+        assert "made from" in run(*command, "--force", status=1)
+
+
+def test_a_folder_of_results_may_bear_the_name_of_a_setting(run):
+    command = ["batch", "blurred.tif", *LINEAR, "-o", "nikon 5100/linear"]
+    run(*command)
+    assert "1 finished earlier" in run(*command)
+
+
+def test_an_argument_that_only_python_has_is_explained(run, camera):
+    np.savez("four.npz", psf=np.stack([camera.psf.data] * 4, axis=-1), wavelengths=camera.wavelengths)
+    printed = run("reconstruct", "blurred.tif", "--psf", "four.npz", "-o", "c.tif", status=1)
+    assert "channel_axis=3" in printed
+    assert "pw.write_psf" in printed
 
 
 def test_a_batch_that_is_killed_goes_on_and_reports_a_bad_file(run, camera):

@@ -421,6 +421,36 @@ def test_numbered_files_need_wavelengths_unless_laid_out_as_cave(tmp_path):
     assert asked_for(pw.read_cube, tmp_path / "frames") == "wavelengths"
 
 
+@pytest.mark.parametrize(("count", "opaque", "kept"), [(4, False, 4), (4, True, 3), (6, False, 6)])
+def test_a_folder_of_psfs_loses_only_an_opaque_alpha(tmp_path, count, opaque, kept):
+    psf = np.random.default_rng(0).integers(0, 4096, (count, 4, 9, 11), np.uint16)
+    psf[3] |= np.uint16(65535 * opaque)
+    for band, nm in enumerate(NM):
+        pw.write_image(tmp_path / f"psf_{nm:g}nm.tif", np.moveaxis(psf[:, band], 0, -1))
+    np.testing.assert_equal(pw.read_psf(tmp_path).data, psf[:kept])
+
+
+@pytest.mark.parametrize("names", ["440p2nm 470nm 500P5nm", "0p4402um 0p47um 0p5005um", "440p2 470 500p5"])
+def test_p_in_a_name_is_a_decimal_point(tmp_path, names):
+    for name in names.split():
+        pw.write_image(tmp_path / f"psf_{name}.tif", DATA[0])
+    assert pw.read_psf(tmp_path).wavelengths.tolist() == [440.2, 470, 500.5]
+
+
+def test_a_psf_stack_with_four_channels_asks_for_their_axis(tmp_path):
+    np.save(tmp_path / "p.npy", np.ones((5, 20, 26, 4)))
+    with pytest.raises(pw.MissingInputError, match="channel_axis=3") as caught:
+        pw.read_psf(tmp_path / "p.npy", range(400, 650, 50))
+    assert caught.value.argument == "channel_axis"
+
+
+@pytest.mark.parametrize("shape", [(6, 20, 26), (31, 7, 7)])
+def test_a_small_cube_is_not_an_image(tmp_path, shape):
+    pw.write_cube(tmp_path / "c.ome.tif", pw.Cube(np.ones(shape), 400 + np.arange(shape[0])))
+    with pytest.raises(pw.PinwheelError, match="not one image"):
+        pw.read_image(tmp_path / "c.ome.tif")
+
+
 def test_a_miscounted_wavelength_list_is_named_as_the_cause(tmp_path):
     (tmp_path / "a.img").write_bytes(bytes(12))
     sizes = "samples = 2\nlines = 2\nbands = 3\ndata type = 1\n"

@@ -149,7 +149,14 @@ def test_names_stay_with_their_curves(save, table):
     assert_is_the_curve(leaf)
 
 
-@pytest.mark.parametrize(("name", "channels"), [("NIR", 4), ("IR cut filter", 3), ("Diode (A/W)", 3)])
+@pytest.mark.parametrize(
+    ("name", "channels"),
+    [
+        (name, 4)
+        for name in ("NIR", "Infrared", "Near infra-red", "NearInfraRed", "Red edge", "Pan", "C", "N (%)")
+    ]
+    + [(name, 3) for name in ("IR cut filter", "Infrared filter", "Diode (A/W)", "Temperature (C)", "Span")],
+)
 def test_only_a_channel_is_a_fourth_channel(save, name, channels):
     response = pw.read_response(save(f"nm,R,G,B,{name}\n" + rows("{nm},{v},0.2,0.3,0.9\n")))
     assert len(response.data) == channels
@@ -226,6 +233,37 @@ def test_overlapping_detectors_are_joined_and_not_woven(save):
 def test_thousands(save, text):
     (spectrum,) = pw.read_spectra(save(text))
     np.testing.assert_equal([spectrum.wavelengths, spectrum.values], [[950, 1050], [0.5, 1234.5]])
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["nm;a\n400;850\n450;4.602\n500;12.340\n550;990\n", "nm;400;450;500;550\na;850;4.602;12.340;990\n"],
+)
+def test_a_dot_that_may_group_thousands_is_asked_about(save, text):
+    with pytest.raises(pw.MissingInputError, match=r"dot in '4\.602'"):
+        pw.read_spectra(save(text))
+    assert pw.read_spectra(save(text), decimal=",")[0].values.tolist() == [850, 4602, 12340, 990]
+    assert pw.read_spectra(save(text), decimal=".")[0].values.tolist() == [850, 4.602, 12.34, 990]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Averages;10\nnm;1\n400;4.602\n450;12.340\n500;1.250\n",
+        "nm;400;450;500\na;4.602;12.340;1.250\n",
+        "nm;a\n400;4.602\n450;12\n500;0.250\n",
+        "nm;a\n400;4.602\n450;12\n500;1250\n",
+        "nm,a\n400,4.602\n450,12\n500,1.250\n",
+    ],
+)
+def test_three_decimals_are_not_taken_for_thousands(save, text):
+    assert pw.read_spectra(save(text))[0].values[0] == 4.602
+
+
+@pytest.mark.parametrize("count", [5, 31, 301])
+def test_a_unicode_minus(save, count):
+    text = "nm,a\n400,\u22120.002\n" + "".join(f"{401 + n},0.512\n" for n in range(count - 1))
+    assert pw.read_spectra(save(text))[0].values[0] == -0.002
 
 
 def test_missing_values_are_gaps(save):
@@ -368,6 +406,14 @@ def test_responses_come_out_as_red_green_blue(tmp_path, save):
         response = pw.read_response(source)
         np.testing.assert_equal([*response.data, response.wavelengths], [*RGB, NM], str(source))
     np.testing.assert_equal(pw.read_response(tmp_path / "bayer.csv", channels=["mono"]).data, RGB[1:2])
+
+
+def test_digitised_curves_keep_their_names_and_wavelengths(save):
+    text = "Blue,,Green,,Red,\nX,Y,X,Y,X,Y\n400.5,0,450.2,0,650.1,0.5\n450.5,1,540.2,1,550.1,0\n"
+    path = save(text + "520.5,0,620.2,0,600.1,1\n,,,,700.1,0\n")
+    assert [curve.name for curve in pw.read_spectra(path)] == ["Blue", "Green", "Red"]
+    response = pw.read_response(path)
+    assert response.wavelengths[response.data.argmax(axis=1)].tolist() == [600.1, 540.2, 450.5]
 
 
 def test_a_response_without_wavelengths_asks_for_them(tmp_path):

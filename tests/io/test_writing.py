@@ -267,6 +267,14 @@ def test_a_response_survives_the_round_trip(tmp_path_factory, data):
     np.testing.assert_equal(pw.read_response(path).data, data)
 
 
+def test_floats_are_clipped_unless_they_are_on_another_scale(tmp_path):
+    pw.write_image(tmp_path / "noisy.png", [[-0.1, 1.2]])
+    assert pw.read_image(tmp_path / "noisy.png").tolist() == [[0, 65535]]
+    for name in ("counts.png", "counts.jpg"):
+        with pytest.raises(pw.PinwheelError, match="reaches 4095"):
+            pw.write_image(tmp_path / name, [[np.nan, 4095.0]])
+
+
 @pytest.mark.parametrize("suffix", [".png", ".tif"])
 @given(
     image=arrays.arrays(

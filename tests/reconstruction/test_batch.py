@@ -217,3 +217,16 @@ def test_a_scheduler_that_goes_away_or_is_gone_gives_a_message(run, folder, monk
             run(folder, scheduler=address, progress=close_soon)
     with pytest.raises(pw.PinwheelError, match="Cannot reach"):
         run(folder, scheduler=address)
+
+
+def test_an_image_of_six_channels_is_one_frame(camera, tmp_path):
+    peaks = np.linspace(430, 650, 6)[:, None]
+    response = pw.Response(np.exp(-(((camera.wavelengths - peaks) / 30) ** 2)), camera.wavelengths)
+    six = pw.Camera(camera.psf, response)
+    image = np.random.default_rng(0).random((48, 64, 6), np.float32)
+    pw.write_image(tmp_path / "six.tif", image)
+    (path,) = pw.reconstruct_batch(
+        six, tmp_path / "six.tif", output=tmp_path / "out", method="linear"
+    ).written
+    expected = pw.reconstruct(six, image, method="linear")
+    np.testing.assert_allclose(pw.read_cube(path).data, expected.data, atol=1e-5)

@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from . import frame_options as options
-from .output import PSFOption, ResponseOption, WavelengthsOption, interruptible, progress_bar
+from .output import (
+    PSFOption,
+    ResponseOption,
+    WavelengthsOption,
+    interruptible,
+    progress_bar,
+    without_builtins,
+)
 
 if TYPE_CHECKING:
     from ..reconstruction.batch import Outcome
@@ -61,6 +68,7 @@ def batch(
             suffix=suffix,
             scheduler=scheduler,
             force=force,
+            keep=without_builtins([psf, response, clear_response]),
             progress=progress,
             on_frame=_announce,
             **keywords,

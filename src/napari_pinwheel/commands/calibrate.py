@@ -45,8 +45,12 @@ def calibrate(
 ) -> None:
     """Build a camera file from captures of a pinhole at each wavelength."""
     from .. import camera, io
+    from ..camera.calibration.folder import find_shots
 
-    refuse_overwrite(io.written_paths(output), force)
+    # Not the whole folder, since the camera file may be kept beside its captures.
+    shots = find_shots(folder, dark)
+    captures = [shot.path for group in (*shots.lit.values(), *shots.dark.values()) for shot in group]
+    refuse_overwrite(io.written_paths(output), force, [*captures, lamp, transmission])
     with progress_bar("Calibrating") as progress:
         measured = camera.calibrate(
             folder,
@@ -88,7 +92,9 @@ def refine(
     from .. import io
     from ..camera import prepare_capture
 
-    refuse_overwrite(io.written_paths(output), force)
+    refuse_overwrite(
+        io.written_paths(output), force, [chart, psf, light, rois, references, response, dark, flat]
+    )
     points = None if corners is None else _parse_corners(corners)
     labels = None if rois is None else io.read_image(rois)
     camera = load_camera(psf, response, wavelengths)

@@ -51,7 +51,7 @@ def _write_demo(folder: Path, force: bool) -> None:
     from ..sample import load_sample
 
     cube_path, picture_path = folder / "cube.ome.tif", folder / "picture.png"
-    refuse_overwrite([cube_path, picture_path], force)
+    refuse_overwrite([cube_path, picture_path], force, inputs=[])
     sample = load_sample()
     with progress_bar("Reconstructing") as progress:
         cube = reconstruction.reconstruct(sample.camera, sample.blurred, sample.clear, progress=progress)

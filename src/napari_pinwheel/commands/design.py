@@ -74,10 +74,12 @@ def design(
     files = [*filter(None, (save, table)), *(io.written_paths(psf) if psf else [])]
     if len({path.resolve() for path in files}) < len(files):
         raise PinwheelError("Give --save, --psf and --table different files.")
-    refuse_overwrite([*files, *(existing_fabrication_files(masks) if masks else [])], force)
     typed = {name: context.params[name] for name in (*PARAMETERS, "material", "height_unit")}
     changes = {name: _parse(text) for name, text in typed.items() if text is not None}
     start = starting_parameters(source)
+    files += existing_fabrication_files(masks) if masks else []
+    # The design file is no such input: saving over it is how it is edited.
+    refuse_overwrite(files, force, [start.get("heights"), response])
     if start.get("heights") == Path(source).absolute() and not {"focal_length_mm", "pixel_um"} <= set(
         changes
     ):

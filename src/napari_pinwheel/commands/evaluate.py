@@ -16,7 +16,7 @@ from .output import (
     refuse_overwrite,
     typed_wavelengths,
 )
-from .train import ScenesArgument, SceneWavelengthsOption
+from .train import ScenesArgument, SceneWavelengthsOption, scene_files
 
 
 def evaluate(
@@ -52,7 +52,8 @@ def evaluate(
     from .. import training
 
     earlier_maps = sorted(output.expanduser().glob("errors *.png"))
-    refuse_overwrite([output / "table.csv", output / "scenes.csv", *earlier_maps[:1]], force)
+    written = [output / "table.csv", output / "scenes.csv", *earlier_maps[:1]]
+    refuse_overwrite(written, force, [*scene_files(scenes), psf, response, *(weights or ())])
     camera = load_camera(psf, response, wavelengths)
     with progress_bar("Evaluating") as progress:
         evaluation = training.evaluate(

@@ -4,7 +4,7 @@ import signal
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -34,10 +34,25 @@ WavelengthsOption = Annotated[
 ForceOption = Annotated[bool, typer.Option("--force", help="Replace existing files.")]
 
 
-def refuse_overwrite(paths: Iterable[Path], force: bool) -> None:
+def refuse_overwrite(paths: list[Path], force: bool, inputs: Iterable[object]) -> None:
+    """Existing files are replaced only with `force`, and the command's own `inputs` never."""
+    from ..io.stacks import protect_inputs
+
+    protect_inputs(paths, without_builtins(inputs))
     existing = [str(path) for path in paths if path.expanduser().exists()]
     if existing and not force:
         raise PinwheelError(f"{', '.join(existing)} already exists. Choose another name, or pass --force.")
+
+
+def without_builtins(inputs: Iterable[Any]) -> list[Any]:
+    """A built-in sensor's name stands for no file, even if a folder of results bears it too."""
+    return [name for name in inputs if not (isinstance(name, str) and _builtin_name(name))]
+
+
+def _builtin_name(text: str) -> str | None:
+    from ..camera import BUILTIN_RESPONSES
+
+    return {name.lower(): name for name in BUILTIN_RESPONSES}.get(text.lower())
 
 
 def typed_wavelengths(text: str | None) -> "np.ndarray | None":
@@ -50,7 +65,7 @@ def load_response(name_or_path: str) -> "Response":
     from ..camera import BUILTIN_RESPONSES, builtin_response
     from ..io import read_response
 
-    builtin = {name.lower(): name for name in BUILTIN_RESPONSES}.get(name_or_path.lower())
+    builtin = _builtin_name(name_or_path)
     if not builtin and not Path(name_or_path).expanduser().exists():
         names = ", ".join(map(repr, BUILTIN_RESPONSES))
         raise PinwheelError(f"There is no file {name_or_path}. Check its name, or give one of {names}.")

@@ -46,13 +46,12 @@ def reconstruct(
     """Recover a spectral cube from a blurred image, a clear one, or both."""
     from .. import io
 
-    refuse_overwrite(io.written_paths(output), force)
+    captures = [blurred, clear, dark, flat, clear_dark, clear_flat]
+    refuse_overwrite(io.written_paths(output), force, [*captures, psf, response, clear_response, weights])
     keywords = options.chosen_options(context.params)
 
     from ..reconstruction import reconstruct
-    from ..reconstruction.streaming import require_distinct
 
-    require_distinct(output, [psf, response, clear_response])
     camera = options.chosen_camera(context.params)
     with interruptible(f"{output} was not written."), progress_bar("Reconstructing") as progress:
         cube = reconstruct(camera, blurred, clear, **keywords, output=output, progress=progress)

@@ -45,7 +45,7 @@ def simulate(
         raise PinwheelError("The blurred and the clear image need different names.")
     if encoding != "srgb" and any(path.suffix.lower() in (".jpg", ".jpeg") for path in paths):
         raise PinwheelError("A JPEG is read as sRGB. Pass --encoding srgb, or save as .tif or .png.")
-    refuse_overwrite(paths, force)
+    refuse_overwrite(paths, force, [cube, psf, response])
     try:
         scene = io.read_cube(cube, typed_wavelengths(cube_wavelengths))
     except PinwheelError as error:
@@ -62,8 +62,7 @@ def simulate(
         as_integers = encoding == "srgb" or path.suffix.lower() not in (".tif", ".tiff")
         if as_integers and (clipped := float((image > 1).mean())):
             typer.echo(f"{clipped:.2%} of {path.name} is past full scale, and was clipped as by a camera.")
+        pixels = image.clip(0, 1) if as_integers else image
         # As 8 bits, an sRGB image is recognised when it is read back.
-        io.write_image(
-            path, (255 * image.clip(0, 1)).round().astype(np.uint8) if encoding == "srgb" else image
-        )
+        io.write_image(path, (255 * pixels).round().astype(np.uint8) if encoding == "srgb" else pixels)
         typer.echo(f"Wrote {path} (simulated)")

@@ -75,7 +75,7 @@ def train(
     force: ForceOption = False,
 ) -> None:
     """Train a network for your camera. Repeat the command to resume it."""
-    refuse_overwrite([output], force)
+    refuse_overwrite([output], force, [*scene_files(scenes), psf, response])
     if psf is None and (response is not None or not any_camera):
         raise PinwheelError("Training needs the camera's PSF stack. Pass --psf, or --any-camera alone.")
     camera = None if psf is None else load_camera(psf, response, wavelengths)
@@ -126,6 +126,11 @@ def train(
         torch.set_flush_denormal(False)
     if speaks:
         typer.echo(f"Wrote {output} after {status.step} steps in {status.seconds / 60:.1f} minutes.")
+
+
+def scene_files(scenes: list[Path]) -> list[Path]:
+    """Results may be kept in a folder of scenes, since they are never taken for cubes."""
+    return [path for path in scenes if not path.expanduser().is_dir()]
 
 
 def _describe(row: dict[str, float]) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..core import MissingInputError, PinwheelError
+from .images import MAX_CHANNELS
 
 
 def arrange(
@@ -76,6 +77,12 @@ def arrange(
 
     left_over = [shape[axis] for axis in spare()]
     count = int(np.prod(left_over))
+    if colour and "c" not in roles and index is None and 1 < count <= MAX_CHANNELS and spare(count):
+        raise MissingInputError(
+            f"Shape {shape} has a further axis of length {count}. Pass channel_axis={spare(count)[0]} if it "
+            f"holds the sensor's channels, or else index=, from 0 to {count - 1}, to choose one stack.",
+            "channel_axis",
+        )
     if (index is None and count > 1) or not 0 <= (index or 0) < count:
         raise MissingInputError(
             f"Shape {shape} holds {count} stacks. Pass index=, from 0 to {count - 1}, to choose one.", "index"

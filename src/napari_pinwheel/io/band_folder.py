@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ..core import MissingInputError, PinwheelError
+from ..core import MissingInputError, PinwheelError, as_fraction
 from .images import read_image
 from .stored import LAZY_BYTES, Stored, Wanted
-from .units import LABEL, label_wavelengths, natural_order
+from .units import DECIMALS, LABEL, label_number, label_wavelengths, natural_order
 
 IMAGE_SUFFIXES = (".png", ".tif", ".tiff", ".bmp", ".pgm", ".jpg", ".jpeg", ".npy", ".exr")
-NUMBER = re.compile(r"\d+(?:\.\d+)?")
+NUMBER = re.compile(rf"\d+{DECIMALS}")
 CAVE_NM = range(400, 701, 10)
 
 
@@ -76,7 +76,9 @@ def _read_band(path: Path) -> np.ndarray:
     image = read_image(path)
     if image.ndim == 2:
         return image
-    image = image[..., :3]
+    # A fourth channel is the sensor's own, unless it is an opaque alpha.
+    if image.shape[2] == 4 and (as_fraction(image[..., 3]) == 1).all():
+        image = image[..., :3]
     return image[..., 0] if (image == image[..., :1]).all() else image
 
 
@@ -84,7 +86,7 @@ def _find_wavelengths(stored: Stored, names: list[str]) -> None:
     stored.wavelengths, stored.wavelength_unit = label_wavelengths(names)
     if stored.wavelength_unit or len({len(NUMBER.findall(name)) for name in names}) > 1:
         return
-    numbers = np.array([NUMBER.findall(name) for name in names], dtype=np.float64).T
+    numbers = np.array([list(map(label_number, NUMBER.findall(name))) for name in names]).T
     varying = [column for column in numbers if len(set(column)) == len(names)]
     # Consecutive numbers count frames.
     grids = [c for c in varying if c.min() >= 200 and c.max() <= 2600 and np.median(np.diff(np.sort(c))) > 1]

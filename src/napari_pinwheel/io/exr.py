@@ -34,7 +34,7 @@ def read(path: Path, wanted: Wanted) -> Stored:
     for name in sorted(channels, key=natural_order):
         # A name with two wavelengths is fluorescence, from one to the other.
         if len(LABEL.findall(name)) == 1:
-            layers.setdefault(re.sub(r"(?<![A-Z])\d[\d,. _-]*[^\W\d]+$", "", name).rstrip("._ "), []).append(
+            layers.setdefault(re.sub(r"(?<![A-Z])\d[\d,.p _-]*[^\W\d]+$", "", name).rstrip("._ "), []).append(
                 name
             )
     if not layers:

@@ -81,7 +81,9 @@ def read_text(path: Path) -> str:
 
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise PinwheelError(f"It is over the {MAX_TEXT_BYTES // 2**20} MiB limit for text. Split it.")
-    return str(from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=100).best() or "")
+    # A table does not score as prose. With next to nothing scored, the first encoding that fits wins.
+    matches = from_bytes(path.read_bytes(), steps=1, chunk_size=1, threshold=100, cp_isolation=ENCODINGS)
+    return str(matches.best() or "")
 
 
 def require_whole(path: Path, expected_bytes: int) -> None:

@@ -15,7 +15,11 @@ from .numpy_files import read_array
 from .tiff_checks import open_whole
 
 TIFF_SUFFIXES = (".tif", ".tiff")
-MAX_CHANNELS = 4
+MAX_CHANNELS = 8
+# Stored as separate planes, more channels than this are a cube's bands.
+MAX_PLANES = 4
+# Noise takes floats a little past 1. Beyond this they are on another scale, such as counts.
+MAX_CLIPPED_LEVEL = 2
 
 
 def read_image(path: PathLike) -> np.ndarray:
@@ -43,8 +47,13 @@ def read_image(path: PathLike) -> np.ndarray:
         return np.array(image, image.dtype.newbyteorder("="), copy=isinstance(image, np.memmap) or None)
 
 
+def has_channels_last(shape: tuple[int, ...]) -> bool:
+    """Whether a shape is (rows, columns, channels), and not a stack of small images."""
+    return len(shape) == 3 and (shape[2] <= MAX_PLANES or shape[2] <= MAX_CHANNELS < min(shape[:2]))
+
+
 def _require_one_image(shape: tuple[int, ...]) -> None:
-    if len(shape) != 2 and not (len(shape) == 3 and shape[2] <= MAX_CHANNELS):
+    if len(shape) != 2 and not has_channels_last(shape):
         raise PinwheelError(f"It holds a stack of shape {shape}, not one image. Open it as a cube.")
 
 
@@ -76,7 +85,7 @@ def _read_tiff(path: Path) -> np.ndarray:
         if min(series.shape) > MAX_CHANNELS:
             _require_one_image(series.shape)
         image = series.asarray()
-        if image.ndim == 3 and series.axes[1:] == "YX" and len(image) <= MAX_CHANNELS:
+        if image.ndim == 3 and series.axes[1:] == "YX" and len(image) <= MAX_PLANES:
             image = np.moveaxis(image, 0, -1)
         kind = page.photometric
         if kind == tifffile.PHOTOMETRIC.SEPARATED:
@@ -126,5 +135,10 @@ def _quantise(image: np.ndarray, dtype: type[np.unsignedinteger]) -> np.ndarray:
         return np.ascontiguousarray(image)
     if image.dtype.kind not in "fb" and image.dtype != np.uint16:
         raise PinwheelError(f"Pixels of type {image.dtype} do not fit this format. Save the image as .tif.")
+    if image.dtype.kind == "f" and (image > MAX_CLIPPED_LEVEL).any():
+        raise PinwheelError(
+            f"The image reaches {np.nanmax(image):g}, but this format holds floats from 0 to 1. "
+            "Scale or clip it, convert counts to uint16, or save it as .tif."
+        )
     levels = np.nan_to_num(as_fraction(image)).clip(0, 1) * np.iinfo(dtype).max
     return np.ascontiguousarray(levels.round(), dtype=dtype)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..core import PinwheelError
-from .images import MAX_CHANNELS, read_image
+from .images import MAX_PLANES, read_image
 
 
 def layer_image(layer: Any) -> tuple[Any, list[str]]:
@@ -26,7 +26,7 @@ def layer_image(layer: Any) -> tuple[Any, list[str]]:
 
 def _misread_file(shown: Any, path: Path) -> np.ndarray | None:
     may_be_cut = shown.dtype == np.uint8 and path.suffix.lower() == ".png"
-    may_be_planar = len(shown.shape) == 3 and shown.shape[0] <= MAX_CHANNELS
+    may_be_planar = len(shown.shape) == 3 and shown.shape[0] <= MAX_PLANES
     if not (may_be_cut or may_be_planar):
         return None
     try:

@@ -19,8 +19,13 @@ COLOURS = {
     "green": r"g|gr|gb|green|gr(ü|ue)n|vert|verde",
     "blue": r"b|blue|blau|bleu|azul|blu",
 }
-# Not "IR cut filter" or "A/W".
-FOURTH_CHANNEL = re.compile(r"(?i)^(?!.*(cut|filter|block|[a-z]/w)).*(?<![a-z])(n?ir|w|white|clear)(?![a-z])")
+BEYOND_RED = r"(?:near)?infra[\W_]?(?:red|rot|rouge)|far[\W_]?red|red[\W_]?edge"
+# Not "IR cut filter", "A/W" or "Temperature (C)".
+FOURTH_CHANNEL = re.compile(
+    rf"""(?ix) ^(?!.*(cut|filter|block|[a-z]/w))
+    ( .*(?<![a-z]) (n?ir|{BEYOND_RED}|w|white|clear|pan|panchromatic) (?![a-z])
+    | (qe[\W_]*)? (?-i:[CN]) ([\W_]*qe)? (\s*\(.*\))? $ )"""
+)
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".xlsx")
 # A channel that ends below this share of its peak has died away.
 FADED = 0.05
@@ -82,6 +87,7 @@ def _sources(path: PathLike | Sequence[PathLike]) -> list[Path]:
 
 def _colour(name: str) -> str | None:
     """Return the colour in a name such as "QE_R", "Green1" or "blueChannel"."""
+    name = re.sub(BEYOND_RED, " ", name, flags=re.IGNORECASE)
     words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?<=QE)", " ", name))
     found = [c for word in words for c, pattern in COLOURS.items() if re.fullmatch(pattern, word.lower())]
     return found[-1] if found else None

@@ -8,7 +8,7 @@ import numpy as np
 import tifffile
 
 from .files import reading, require_loadable
-from .images import MAX_CHANNELS, TIFF_SUFFIXES
+from .images import MAX_PLANES, TIFF_SUFFIXES
 from .numpy_files import read_array
 from .tiff_checks import open_whole
 
@@ -41,7 +41,7 @@ def _opened(path: Path, *_version: int) -> Any:
         return read_array(path)
     with open_whole(path) as tiff:
         images = tiff.series
-        require_loadable(MAX_CHANNELS * images[0].keyframe.nbytes)
+        require_loadable(MAX_PLANES * images[0].keyframe.nbytes)
         # Images that were appended one by one are each a series of their own.
         if len(images) > 1 and len({image.shape for image in images}) == 1:
             return list(map(_lazy, images))

@@ -1,5 +1,7 @@
 """Reading and writing cubes and PSF stacks, whatever the container."""
 
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, TypeVar
@@ -196,6 +198,23 @@ def written_paths(path: PathLike) -> list[Path]:
             f"Cannot save {target.name}. End the name in .ome.tif, .hdr (ENVI), .ome.zarr or .mat."
         )
     return envi.pair_to_write(target) if WRITERS[target.suffix.lower()] == "envi" else [target]
+
+
+def protect_inputs(outputs: Iterable[Path], inputs: Iterable[object]) -> None:
+    """Refuse to replace any of the paths among `inputs`, its ENVI header, or anything in such a folder."""
+    named = [Path(name).expanduser() for name in inputs if isinstance(name, str | os.PathLike)]
+    headers = [envi.header_of(path) for path in named if path.is_file()]
+    sources = [path for path in (*named, *headers) if path and path.exists()]
+    for output in filter(Path.exists, map(Path.expanduser, outputs)):
+        for source in sources:
+            if _lies_in(output, source) or _lies_in(source, output):
+                raise PinwheelError(
+                    f"Cannot write {output}: it is made from {source}, which must stay. Choose another name."
+                )
+
+
+def _lies_in(path: Path, place: Path) -> bool:
+    return any(map(place.samefile, (path, *path.resolve().parents)))
 
 
 def write_cube(path: PathLike, cube: Cube) -> None:

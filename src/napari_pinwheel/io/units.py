@@ -22,10 +22,12 @@ SPELLINGS = {
     "m": r"m|met(?:er|re)s?",
 }
 WAVELENGTH_UNITS = tuple(SPELLINGS)
+# In a name, "p" often stands for the decimal point, as in 440p2nm.
+DECIMALS = r"(?:[.,pP]\d+)?"
 LABEL = re.compile(
-    rf"(?<!\d)(\d+(?:[.,]\d+)?)[\s_]*({SPELLINGS['nm']}|{SPELLINGS['um']})(?![a-z])", re.IGNORECASE
+    rf"(?<!\d)(\d+{DECIMALS})[\s_]*({SPELLINGS['nm']}|{SPELLINGS['um']})(?![a-z])", re.IGNORECASE
 )
-RANGE = re.compile(r"(?<![\w.,-])(\d{3,4}(?:[.,]\d+)?) ?- ?(\d{3,4}(?:[.,]\d+)?)(?= ?nm)")
+RANGE = re.compile(rf"(?<![\w.,-])(\d{{3,4}}{DECIMALS}) ?- ?(\d{{3,4}}{DECIMALS})(?= ?nm)")
 # A column, variable or attribute that holds wavelengths, with or without their unit.
 WAVELENGTH_NAME = re.compile(
     rf"""
@@ -73,6 +75,11 @@ def evident_unit(values: np.ndarray) -> str | None:
 def numbers_in(text: str) -> np.ndarray:
     """Return the numbers of a list such as "{400, 410.5}"."""
     return np.array(re.findall(r"[^\s,;{}\[\]()]+", text), dtype=np.float64)
+
+
+def label_number(text: str) -> float:
+    """Return the value of digits that may end in `DECIMALS`."""
+    return float(re.sub(r"\D", ".", text))
 
 
 def natural_order(name: str) -> list[Any]:
@@ -132,7 +139,7 @@ def label_wavelengths(labels: Sequence[str]) -> tuple[np.ndarray | None, str | N
         # A label may hold other lengths, such as a bandwidth, so take the one that tells the bands apart.
         for matches in zip(*found, strict=False):
             units = {unit_in(unit) for _, unit in matches}
-            values = np.array([float(number.replace(",", ".")) for number, _ in matches])
+            values = np.array([label_number(number) for number, _ in matches])
             if len(units) == 1 and (len(values) == 1 or np.ptp(values) > 0):
                 return values, units.pop()
     if labels and all(re.fullmatch(r"\d{3,4}(\.\d+)?|\d\d?\.\d+", label.strip()) for label in labels):
@@ -143,4 +150,4 @@ def label_wavelengths(labels: Sequence[str]) -> tuple[np.ndarray | None, str | N
 
 
 def _middle(span: re.Match[str]) -> str:
-    return str(sum(float(end.replace(",", ".")) for end in span.groups()) / 2)
+    return str(sum(map(label_number, span.groups())) / 2)

@@ -123,7 +123,7 @@ def reconstruct(
         notes.append("This is only rows {} and columns {} of the frame.".format(*spans))
     if frame.gaps is not None:
         by_view = frame.gaps[:, *window].reshape(len(frame.views), -1, *window_shape(window))
-        made |= clipping_entry(by_view.all(axis=0).any(axis=0))
+        made |= clipping_entry(np.asarray(by_view.all(axis=0).any(axis=0)))
     fill_gaps(frame, torch_device, tick, with_context(window, frame.shape, camera.psf_shape))
     solving = 1 if target is None else 1 - SAVING_SHARE
     with holding_bands((len(camera.wavelengths), *window_shape(window)), target) as bands:

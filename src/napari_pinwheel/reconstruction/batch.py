@@ -1,8 +1,9 @@
 """`reconstruct_batch`: a cube for each frame of a folder or a time series."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -15,6 +16,8 @@ from ..core import PinwheelError, require_type
 from ..core.encodings import STORED_ENCODINGS
 from ..core.progress import Progress, stage
 from ..io.files import PathLike
+from ..io.series import SeriesFile
+from ..io.stacks import protect_inputs
 from .api import POOR_FIT, reconstruct
 from .recipes import FRAME_OPTIONS, digest, settled_options
 from .scheduling import run_here, run_on_cluster
@@ -79,6 +82,7 @@ def reconstruct_batch(
     suffix: str = ".ome.tif",
     scheduler: Any = None,
     force: bool = False,
+    keep: Iterable[PathLike | None] = (),
     progress: Progress | None = None,
     on_frame: Callable[[Outcome], object] | None = None,
     **options: Any,
@@ -96,6 +100,7 @@ def reconstruct_batch(
         scheduler: A dask cluster whose workers see the same files: its address, or a client.
             None works in this process.
         force: Replace cubes that were made otherwise. Without it, their frames fail.
+        keep: Files that no cube may replace, such as the camera's. The images and weights never are.
         progress: Called often with the fraction done. An exception raised in it stops the batch.
         on_frame: Called as each frame ends.
         options: Those of `reconstruct`, for every frame.
@@ -113,14 +118,18 @@ def reconstruct_batch(
     settings_digest = digest([camera.fingerprint, camera.psf.halo, storage, settings])
     shared = _Shared(camera, options | reused, settings_digest, force)
     given = [item for value in options.values() for item in (value if isinstance(value, list) else [value])]
+    option_files = [item for item in given if isinstance(item, Path)]
     shots = list_shots(
         blurred,
         clear,
         one_channel=camera.channels == 1 or "bayer" in options or bool(storage.get("bayer")),
-        leave_out=[item for item in given if isinstance(item, Path)],
+        leave_out=option_files,
     )
     _prepare_folder(folder, shots)
     paths = [folder / f"{shot.name}{suffix}" for shot in shots]
+    series = [image.series for image in shots[0].images.values() if isinstance(image, Moment)]
+    series_files = [each.path for each in series if isinstance(each, SeriesFile)]
+    protect_inputs(chain.from_iterable(map(io.written_paths, paths)), [*option_files, *series_files, *keep])
     outcomes: dict[int, Outcome] = {}
 
     def collect(number: int, result: Outcome | Exception) -> None:

@@ -13,7 +13,7 @@ from ..camera.captures_frames import image_files
 from ..core import MissingInputError, PinwheelError
 from ..core.capture_names import CLEAR_WORD, scene_name
 from ..io.files import short_name
-from ..io.images import MAX_CHANNELS
+from ..io.images import MAX_CHANNELS, MAX_PLANES, has_channels_last
 from ..io.series import SeriesFile
 from ..io.units import natural_order
 
@@ -31,7 +31,7 @@ class Moment:
         frame = self.series[self.index]
         # On a cluster's worker, a lazy frame must not wait for another worker.
         frame = np.asarray(frame.compute(scheduler="synchronous") if hasattr(frame, "dask") else frame)
-        is_planar = frame.ndim == 3 and len(frame) <= MAX_CHANNELS < frame.shape[2]
+        is_planar = frame.ndim == 3 and len(frame) <= MAX_CHANNELS and not has_channels_last(frame.shape)
         return np.moveaxis(frame, 0, -1) if is_planar else frame
 
 
@@ -105,7 +105,7 @@ def _frames(source: Any, one_channel: bool, leave_out: list[Path]) -> dict[str, 
 def is_series(shape: tuple[int, ...], one_channel: bool) -> bool:
     """Whether the first axis is time. A few planes are one image's colours, unless the frames have none."""
     if len(shape) == 3:
-        return shape[2] > MAX_CHANNELS and (one_channel or shape[0] > MAX_CHANNELS)
+        return not has_channels_last(shape) and (one_channel or shape[0] > MAX_PLANES)
     return len(shape) == 4
 
 

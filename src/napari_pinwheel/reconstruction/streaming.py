@@ -5,7 +5,6 @@ only once every row is there, so nothing half made ever bears the cube's name.
 """
 
 import math
-import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -21,6 +20,7 @@ from torch import Tensor
 from .. import io
 from ..core import Cube, PinwheelError
 from ..core.progress import Progress
+from ..io.stacks import protect_inputs
 
 MAX_MEMORY_BYTES = 2**30
 # With a file to go to, a cube gains little from being held whole.
@@ -116,11 +116,5 @@ def holding_bands(shape: CubeShape, output: Path | None) -> Iterator[MemoryBands
 
 def require_distinct(output: Path, sources: Iterable[Any]) -> None:
     """Refuse a name that no format has, or that would replace one of the files among `sources`."""
-    existing = [path for path in io.written_paths(output) if path.exists()]
-    for source in sources:
-        name = source.source.path if hasattr(source, "multiscale") else source
-        path = Path(name).expanduser() if isinstance(name, str | os.PathLike) else None
-        if path is not None and path.exists() and any(map(path.samefile, existing)):
-            raise PinwheelError(
-                f"The cube would replace {path.name}, which it is made from. Choose another name."
-            )
+    names = (source.source.path if hasattr(source, "multiscale") else source for source in sources)
+    protect_inputs(io.written_paths(output), names)

@@ -7,16 +7,16 @@ from pathlib import Path
 
 from ...core import PinwheelError
 from ...io.files import PathLike
+from ...io.units import DECIMALS, label_number
 from ..captures_frames import image_files
 
 MAX_FRAMES = 20_000
 MAX_DEPTH = 3
 LAYOUT = "Name them as in 550nm/20ms.tif or pinhole_550nm_20ms.tif, and dark frames as in dark/20ms.tif."
 
-NUMBER = r"(\d+(?:[.,p]\d+)?)"
-WAVELENGTH = re.compile(r"(?<!\d)(\d{3,4}(?:[.,p]\d+)?)[ _-]?nm(?![a-z])")
-BARE_WAVELENGTH = re.compile(r"\D*(\d{3,4}(?:[.,]\d+)?)")
-TIME = re.compile(rf"{NUMBER}[ _-]?([mu\u00b5\u03bc]?)s(?:ec)?(?![a-z])")
+WAVELENGTH = re.compile(rf"(?<!\d)(\d{{3,4}}{DECIMALS})[ _-]?nm(?![a-z])")
+BARE_WAVELENGTH = re.compile(rf"\D*(\d{{3,4}}{DECIMALS})")
+TIME = re.compile(rf"(\d+{DECIMALS})[ _-]?([mu\u00b5\u03bc]?)s(?:ec)?(?![a-z])")
 # A name cannot hold the slash of 1/250 s. Without a unit, 1_250 could be a frame's number.
 SHUTTER_FRACTION = re.compile(r"(?<![\d.,])1(?:[-_]|over)(\d+)[ _]?s(?:ec)?(?![a-z])")
 DARK = re.compile(r"(?<![a-z])(dark|bias)(s|[ _-]?frames?)?(?![a-z])")
@@ -86,7 +86,7 @@ def _describe(path: Path, root: Path) -> tuple[Shot, float | None]:
     names = [path.stem.lower(), *folders]
     stated = [WAVELENGTH.search(name) for name in names]
     bare = [BARE_WAVELENGTH.fullmatch(name) for name in folders]
-    wavelengths = (_number(match[1]) for match in [*stated, *bare] if match)
+    wavelengths = (label_number(match[1]) for match in [*stated, *bare] if match)
     wavelength = next((nm for nm in wavelengths if 200 <= nm <= 2000), None)
     exposure_s = next(filter(None, map(_exposure_s, names)), None)
     return Shot(path, relative.as_posix(), exposure_s), wavelength
@@ -96,9 +96,5 @@ def _exposure_s(name: str) -> float | None:
     if (match := SHUTTER_FRACTION.search(name)) and int(match[1]):
         return 1 / int(match[1])
     if match := TIME.search(name):
-        return _number(match[1]) * SECONDS.get(match[2], 1e-6)
+        return label_number(match[1]) * SECONDS.get(match[2], 1e-6)
     return None
-
-
-def _number(text: str) -> float:
-    return float(re.sub("[,p]", ".", text))

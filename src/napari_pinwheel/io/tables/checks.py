@@ -4,8 +4,12 @@ import re
 
 import numpy as np
 
-from ...core import PinwheelError
+from ...core import MissingInputError, PinwheelError
+from .cells import Grid
 from .layout import Axis, Block
+
+# A whole number where dots group thousands: 850 or 12.340.
+DOT_GROUPED = re.compile(r"[+\-\u2212]?(0|[1-9]\d{0,2}(\.\d{3})*)")
 
 
 def require_undamaged(axis: Axis, block: Block) -> None:
@@ -29,6 +33,24 @@ def require_undamaged(axis: Axis, block: Block) -> None:
             raise PinwheelError(
                 f"The wavelength at {grid.place(row, column)} is {grid.text[row, column]!r}, not a number. "
                 "Correct it, or delete those values."
+            )
+
+
+def require_clear_dots(grid: Grid, first_row: int) -> None:
+    """Between semicolons, 4.602 in a column with 850 may be 4602, unless some number shows otherwise."""
+    is_number = np.isfinite(grid.values)
+    if not all(DOT_GROUPED.fullmatch(cell) for cell in grid.text[is_number] if "." in cell):
+        return
+    for column in range(grid.text.shape[1]):
+        rows = first_row + np.flatnonzero(is_number[first_row:, column])
+        cells = grid.text[rows, column]
+        # Where a decimal comma has settled it, these were read as thousands already.
+        doubtful = [cell for cell in cells[np.abs(grid.values[rows, column]) < 1000] if "." in cell]
+        if doubtful and any("." not in cell for cell in cells) and all(map(DOT_GROUPED.fullmatch, cells)):
+            raise MissingInputError(
+                f"The dot in {doubtful[0]!r} could be decimal or group thousands. "
+                "Pass decimal='.', or decimal=',' if it groups thousands.",
+                "decimal",
             )
 
 

@@ -9,7 +9,7 @@ from ...core import MissingInputError, PinwheelError, Spectrum
 from ..meanings import Curve
 from ..units import is_band_numbers, to_nm, unit_in
 from .cells import Grid, Sheet, to_grid
-from .checks import left_out, require_aligned, require_undamaged
+from .checks import left_out, require_aligned, require_clear_dots, require_undamaged
 from .layout import NOT_WAVELENGTHS, WAVENUMBERS, Axis, Block, axis_in, find_axis, is_heading
 from .sweeps import in_order, split_by_name, split_sweeps
 
@@ -34,11 +34,15 @@ class TableOptions:
 def read_sheet(sheet: Sheet, options: TableOptions) -> list[Curve]:
     """Return the sheet's curves, or none if it has no wavelengths."""
     grid = to_grid(sheet, options.decimal)
+    dots_may_group = sheet.separator == ";" and options.decimal is None
     if options.wavelengths is not None:
-        return _bare_curves(grid, options.wavelengths)
+        return _bare_curves(grid, options.wavelengths, dots_may_group)
+    _head_digitised_pairs(grid)
     axis = find_axis(grid, options.layout) if grid.values.size else None
     if axis is None:
         return []
+    if dots_may_group:
+        require_clear_dots(axis.grid, axis.blocks[0].rows[0])
     above = grid.text[: axis.column if axis.grid.across else axis.blocks[0].rows[0]]
     preamble = "\n".join(" ".join(filter(None, row)) for row in above)
     curves = []
@@ -49,6 +53,13 @@ def read_sheet(sheet: Sheet, options: TableOptions) -> list[Curve]:
                 require_aligned(each, block, sheet.separator)
             curves += _block_curves(each, block, columns, preamble, options.wavelength_unit)
     return curves
+
+
+def _head_digitised_pairs(grid: Grid) -> None:
+    """WebPlotDigitizer heads each curve's own two columns X and Y, with its name above the X."""
+    pairs = grid.text.shape[1] // 2
+    if pairs > 1 and grid.text[1:2].tolist() == [["X", "Y"] * pairs] and not grid.filled[0, 1::2].any():
+        grid.text[1, ::2], grid.text[1, 1::2] = "wavelength", grid.text[0, ::2]
 
 
 def _column_groups(axis: Axis) -> list[tuple[Axis, list[int]]]:
@@ -189,7 +200,7 @@ def _names(axis: Axis, block: Block, columns: list[int], header: list[int], prea
     return names
 
 
-def _bare_curves(grid: Grid, wavelengths: np.ndarray) -> list[Curve]:
+def _bare_curves(grid: Grid, wavelengths: np.ndarray, dots_may_group: bool) -> list[Curve]:
     """Read a table of values alone, one row or column for each of the given wavelengths."""
     is_number = np.isfinite(grid.values)
     rows = np.flatnonzero(is_number.any(axis=1))
@@ -203,6 +214,8 @@ def _bare_curves(grid: Grid, wavelengths: np.ndarray) -> list[Curve]:
         )
     is_down = len(rows) == len(wavelengths)
     first = rows[0] if is_down else columns[0]
+    if dots_may_group:
+        require_clear_dots(grid if is_down else grid.transposed(), first)
     text = grid.text[:, columns] if is_down else grid.text[rows].T
     names = text[first - 1] if first else [""] * text.shape[1]
     return [

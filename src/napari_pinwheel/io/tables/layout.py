@@ -10,11 +10,19 @@ from functools import lru_cache
 import numpy as np
 
 from ...core import MissingInputError
-from ..units import SHORTEST_NM, WAVELENGTH_NAME, evident_unit, is_band_numbers, unit_in
+from ..units import (
+    DECIMALS,
+    SHORTEST_NM,
+    WAVELENGTH_NAME,
+    evident_unit,
+    is_band_numbers,
+    label_number,
+    unit_in,
+)
 from .cells import Grid
 
 # One number inside a label, as in "380nm", "Spectral Data 380[nm]" or "SPEC_380".
-LABEL = re.compile(r"(\D{0,30}?)(\d+(?:[.,]\d+)?)(\D{0,30})")
+LABEL = re.compile(rf"(\D{{0,30}}?)(\d+{DECIMALS})(\D{{0,30}})")
 BAND_PREFIX = re.compile(r"(?i)[\W_]*(spec\w*|refl\w*|trans\w*|rad\w*|wave\w*|wl|band|[rtwxλ])[\W_]*#[\W_]*")
 NOT_WAVELENGTHS = re.compile(
     r"(?i)[\W_]*(pixel|pix|px|index|time|id|no|num\w*|sample\w*|data no|frame|row|freq\w*)\b.*"
@@ -130,7 +138,7 @@ def axis_in(grid: Grid, column: int) -> Axis | None:
         if parts := LABEL.fullmatch(grid.text[row, column]):
             label = f"{parts[1]}#{parts[3]}"
             if _labels_a_band(label):
-                numbers[row], labels[row] = float(parts[2].replace(",", ".")), label
+                numbers[row], labels[row] = label_number(parts[2]), label
     rows = np.flatnonzero(np.isfinite(numbers))
     runs = np.split(rows, np.flatnonzero((np.diff(rows) > 1) | (labels[rows[1:]] != labels[rows[:-1]])) + 1)
     sweeps: list[list[Block]] = []

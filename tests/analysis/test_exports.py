@@ -66,3 +66,9 @@ def test_figures(tmp_path, comparisons):
     assert {ROIS[0].name, "Wavelength (nm)", "Reflectance (fitted gain)", "Residual", "reference"} <= texts
     with pytest.raises(PinwheelError, match="svg"):
         pw.write_figure(tmp_path / "figure.doc", comparisons)
+
+
+def test_rois_saved_without_their_cube_are_not_moved():
+    path = Path(__file__).parent / "data/rois_v1.json"
+    binned = pw.Cube(np.ones((1, 4, 4)), [500], provenance={"residual_over_noise": 1, "binning": 2})
+    np.testing.assert_array_equal(pw.read_rois(path, cube=binned)[0][0].vertices, ROIS[0].vertices)

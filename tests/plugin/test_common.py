@@ -9,11 +9,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from napari.components import ViewerModel
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QFileDialog
+from qtpy.QtWidgets import QFileDialog, QMessageBox
 
 import napari_pinwheel as pw
 from napari_pinwheel.core.wavelength_text import format_wavelengths, parse_wavelengths
-from napari_pinwheel.plugin.widgets.common import LayerPicker, Panel, Picker, ThemedPlot
+from napari_pinwheel.plugin.widgets.common import (
+    STACK_FILES,
+    LayerPicker,
+    Panel,
+    Picker,
+    ThemedPlot,
+    ask_where_to_save,
+)
 
 
 @pytest.fixture
@@ -78,6 +85,23 @@ def test_file_entry_opens_a_dialog_and_dismissing_it_changes_nothing(qtbot, monk
         qtbot.keyClick(picker, Qt.Key.Key_End)
         assert picker.value == expected
     assert picker.currentText() == "a.csv"
+
+
+@pytest.mark.parametrize(
+    ("typed", "filters", "chosen", "expected"),
+    [
+        ("caméra", STACK_FILES, "", "caméra.ome.tif"),
+        ("scan v1.2", STACK_FILES, "ENVI (*.hdr)", "scan v1.2.hdr"),
+        ("psf.TIFF", STACK_FILES, "ENVI (*.hdr)", "psf.TIFF"),
+        ("figure.svg", "PDF (*.pdf);;SVG (*.svg)", "PDF (*.pdf)", "figure.svg"),
+    ],
+)
+def test_a_name_to_save_as_gets_its_suffix(monkeypatch, tmp_path, typed, filters, chosen, expected):
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / typed), chosen))
+    assert ask_where_to_save(None, "", filters) == tmp_path / expected
+    (tmp_path / expected).touch()
+    monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.No)
+    assert (ask_where_to_save(None, "", filters) is None) == (typed != expected)
 
 
 @pytest.mark.parametrize(("theme", "hidden"), [("dark", "#202030"), ("light", "#ffffe0")])

@@ -8,6 +8,7 @@ from qtpy.QtWidgets import QFileDialog, QMessageBox
 import napari_pinwheel as pw
 from napari_pinwheel.plugin.widgets.common import open_widget
 from napari_pinwheel.plugin.widgets.design import DesignWidget
+from napari_pinwheel.plugin.widgets.reconstruct import ReconstructWidget
 from napari_pinwheel.sample import sample_folder
 
 SMALL = pw.Design.preset("Jeon 2019").replace(feature_um=5, size=21, band_step_nm=40, step_nm=100.123456789)
@@ -78,6 +79,41 @@ def test_one_psf_is_shown_before_the_rest_and_deleted_layers_come_back(qtbot, wi
     settle(qtbot, widget)
     assert shapes == [(200, 200), (15, 15, 3)]
     assert widget.viewer.layers["Design PSF"].data.shape == (7, 15, 15)
+
+
+def test_a_renamed_preview_is_kept(qtbot, widget):
+    kept = widget.viewer.layers["Design PSF"]
+    kept.name = "three wings"
+    for wings in (2, 4):
+        widget.parameters.fields["wings"].box.setValue(wings)
+        settle(qtbot, widget)
+    np.testing.assert_array_equal(kept.data, SMALL.psf().data)
+    assert [layer.name for layer in widget.viewer.layers[2:]] == ["three wings", "Design PSF"]
+
+
+def test_the_preview_is_not_taken_for_the_users_camera(qtbot, widget):
+    own = pw.show(SMALL.psf(), widget.viewer)
+    widget.viewer.layers.reverse()
+    reconstruct = ReconstructWidget(widget.viewer)
+    qtbot.addWidget(reconstruct)
+    assert reconstruct.camera.psf.value is own
+
+
+def test_a_cancelled_preview_can_be_resumed(qtbot, widget):
+    widget.parameters.fields["wings"].box.setValue(2)
+    assert widget.resume_button.isHidden()
+    widget.job.cancel_button.click()
+    assert not widget.resume_button.isHidden()
+    widget.resume_button.click()
+    settle(qtbot, widget)
+    assert widget.design == SMALL.replace(wings=2) and widget.resume_button.isHidden()
+
+
+def test_the_mtf_plot_fits_the_dock(qtbot, widget):
+    widget.resize(widget.sizeHint())
+    widget.show()
+    qtbot.waitExposed(widget)
+    assert widget.plots.mtf.plotItem.width() <= widget.plots.mtf.width()
 
 
 def test_typed_and_automatic_values_reach_the_design(qtbot, widget):

@@ -165,6 +165,50 @@ def test_clear_image_is_paired_only_with_its_own_scene(widget, capture):
     assert widget.clear.value is None
 
 
+@pytest.mark.parametrize("renamed", ["x blurred", "x clear"])
+def test_a_pair_survives_renaming(widget, capture, renamed):
+    blurred, clear = (widget.viewer.add_image(capture.clear, name=name) for name in ("x blurred", "x clear"))
+    widget.viewer.layers[renamed].name = "photo"
+    assert (widget.blurred.value, widget.clear.value) == (blurred, clear)
+
+
+def test_the_newest_simulation_is_followed_with_its_camera_unless_chosen_by_hand(widget, qtbot, psf, scene):
+    viewer, simulate = widget.viewer, SimulateWidget(widget.viewer)
+    qtbot.addWidget(simulate)
+    pw.show(scene, viewer)
+    simulate.camera.response.choose(RESPONSE)
+
+    def simulated():
+        simulate.camera.psf.choose(pw.show(psf, viewer))
+        press(simulate, qtbot)
+        return list(viewer.layers)[-3:]
+
+    def chosen():
+        return [widget.camera.psf.value, widget.clear.value, widget.blurred.value]
+
+    first = simulated()
+    first[1].name = "kept"  # So that the names of the next pair differ.
+    assert simulated() == chosen()
+    widget.blurred.setCurrentText(first[2].name)
+    simulated()
+    assert chosen() == first
+
+
+def test_a_real_capture_gets_its_own_camera_back_after_a_simulation(widget, qtbot, psf, scene, capture):
+    viewer, simulate = widget.viewer, SimulateWidget(widget.viewer)
+    qtbot.addWidget(simulate)
+    photo, own = viewer.add_image(capture.blurred), pw.show(psf, viewer)
+    widget.camera.response.choose(RESPONSE, by_hand=False)
+    before = widget.camera.chosen()
+    pw.show(scene, viewer)
+    simulate.camera.psf.choose(pw.show(psf, viewer))
+    simulate.camera.response.choose("CIE to sRGB")
+    press(simulate, qtbot)
+    assert widget.camera.chosen() == simulate.camera.chosen() != before
+    widget.blurred.setCurrentText(photo.name)
+    assert widget.camera.psf.value is own and widget.camera.chosen() == before
+
+
 def test_the_sample_opens_with_its_whole_scene_in_view():
     viewer = ViewerModel()
     for data, options, kind in chart_sample():

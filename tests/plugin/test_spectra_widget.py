@@ -334,14 +334,96 @@ def test_reflectance_angle_map_and_comparison(chart):
     widget, layers = chart.widget, chart.viewer.layers
     scene = layers["scene"]
     chart.run(widget.reflectance, white="ROI: white 9.5")
-    np.testing.assert_allclose(layers[-1].data, scene.data / 2, rtol=1e-5)
+    assert layers[-1].name == "chart" and layers.selection.active is layers[-2]
+    np.testing.assert_allclose(layers[-2].data, scene.data / 2, rtol=1e-5)
     assert set(chart.column("Cube")) == {"scene reflectance"}
     chart.run(widget.angle, target="Reference: cyan")
-    assert layers[-1].data[25, 55] < 0.1 < layers[-1].data[5, 5]
-    assert layers[-1].scale.tolist() == [3, 3]
+    assert layers[-2].data[25, 55] < 0.1 < layers[-2].data[5, 5]
+    assert layers[-2].scale.tolist() == [3, 3]
     assert "PSNR" in chart.run(widget.compare, truth=scene)
-    np.testing.assert_allclose(layers[-1].data, np.sqrt(((scene.data / 2) ** 2).mean(axis=0)), rtol=1e-5)
+    np.testing.assert_allclose(layers[-2].data, np.sqrt(((scene.data / 2) ** 2).mean(axis=0)), rtol=1e-5)
     assert "same layer" in chart.run(widget.compare, cube=scene)
+
+
+def test_rois_saved_over_a_binned_quick_look_load_where_they_were_drawn(user, tmp_path):
+    whole = user.open()
+    made = {"residual_over_noise": 1, "binning": 2, "region": [[5, 10], [8, 20]]}
+    look = pw.show(pw.Cube(DATA[:, :5, :12], NM, provenance=made), user.viewer)
+    labels = np.zeros((40, 60), dtype=int)
+    labels[3:15, 4:20] = 1
+    drawn = user.viewer.add_shapes([BOX]), user.viewer.add_labels(labels)
+    user.command("Save ROIs...", tmp_path / "rois.json")
+    for gone in (drawn, [look]):
+        for layer in gone:
+            user.viewer.layers.remove(layer)
+        user.command("Load ROIs...", tmp_path / "rois.json")
+        shapes, masks = user.viewer.layers[-2:]
+        assert_mean(pw.roi_spectra(whole, shapes)[0].values, DATA[:, 2:7, 3:10])
+        np.testing.assert_array_equal(masks.data, labels)
+
+
+def test_references_outlast_the_widget(chart, qtbot, monkeypatch):
+    again = User(qtbot, monkeypatch, chart.viewer)
+    again.run(again.widget.reflectance, white="ROI: white 9.5")
+    np.testing.assert_allclose(chart.viewer.layers[1].data, chart.viewer.layers[0].data / 2, rtol=1e-5)
+    assert not User(qtbot, monkeypatch, ViewerModel()).widget.session.references
+
+
+def test_a_tools_choices_survive_renaming(chart):
+    page, dark = chart.widget.reflectance, chart.open(name="dark")
+    chart.wait()
+    page.dark.choose("Cube: dark")
+    page.white.choose("ROI: white 9.5")
+    dark.name = "capped"
+    chart.edit("ROI", chart.column("ROI").index("white 9.5"), "paper")
+    chart.wait()
+    assert (page.dark.currentText(), page.white.currentText()) == ("Cube: capped", "ROI: paper")
+
+
+@pytest.mark.parametrize("button", ["draw_button", "chart_button"])
+def test_drawing_leaves_the_grid(user, button):
+    user.open()
+    user.wait()
+    user.viewer.canvas.grid.enabled = True
+    getattr(user.page, button).click()
+    assert not user.viewer.canvas.grid.enabled
+
+
+@pytest.mark.parametrize(("unit", "pixel"), [("mm", 0.01), ("nm", 10_000), ("pixel", 10)])
+def test_layers_in_other_units_are_measured_where_napari_draws_them(user, unit, pixel):
+    cube = user.open(scale=(1, 10, 10), units=("pixel", "um", "um"))
+    user.wait()
+    shapes = user.viewer.add_shapes([BOX * pixel], units=(unit, unit))
+    assert_mean(user.curve(cube, shapes), DATA[:, 2:7, 3:10])
+    assert_mean(pw.roi_spectra(cube, shapes)[0].values, DATA[:, 2:7, 3:10])
+    user.viewer.cursor.position = (0, *np.multiply((5, 7), 10_000 if unit == "nm" else 10))
+    assert_mean(user.curve(cube), DATA[:, 5, 7])
+
+
+def test_compare_says_when_the_truth_is_far_below_the_peak(user):
+    counts = (4095 * DATA).astype(np.uint16)
+    truth, full = user.open(counts, "truth"), user.open()
+    user.open(counts // 2)
+    psnr = np.mean(
+        10 * np.log10(float(counts.max()) ** 2 / np.mean((counts - counts // 2) ** 2.0, axis=(1, 2)))
+    )
+    report = user.run(user.widget.compare, truth=truth)
+    assert "only 6.25% of the peak" in report and f"{psnr:.2f} dB" in report
+    assert "only" not in user.run(user.widget.compare, truth=full)
+
+
+def test_mtfs_of_two_pixel_sizes_share_the_finer(user):
+    def edge(step):
+        rows, columns = np.indices((80 // step, 120 // step)) * step
+        return ndtr((columns - 56 - rows / 10) / np.hypot(1, 0.1) / 3)
+
+    fine = user.viewer.add_image(edge(1), name="fine")
+    user.open(edge(2)[None], wavelengths=[550], scale=(1, 2, 2))
+    user.viewer.add_shapes([[(2, 5), (77, 115)]], name="edge")
+    report = user.run(user.widget.mtf, edge="ROI: edge 1", before=fine)
+    assert report.count("MTF50 0.06") == 2 and "per pixel of fine" in report
+    frequencies, before, after = user.widget.mtf.columns.values()
+    np.testing.assert_allclose(after, np.where(frequencies <= 0.25, before, np.nan), atol=0.02)
 
 
 def test_mtf_before_and_after(user):

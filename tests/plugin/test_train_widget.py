@@ -28,7 +28,7 @@ def widget(qtbot, tmp_path, monkeypatch):
     widget.camera.psf.choose(tmp_path / "psf.ome.tif")
     widget.camera.response.choose("Nikon 5100")
     widget.scenes.choose(tmp_path / "scenes")
-    widget.output.choose(tmp_path / "mine")
+    widget.output.choose(tmp_path / "mine v1.2")
     widget.method.choose("xu")
     widget.preset.choose("narrow")
     return widget
@@ -46,12 +46,12 @@ def test_it_asks_for_wavelengths_draws_stops_and_resumes(widget, qtbot, tmp_path
     first_score = widget.score_curve.yData[0]
     widget.job.cancel_button.click()
     assert "resume" in widget.message.text()
-    assert not (tmp_path / "mine.safetensors").exists()
+    assert not (tmp_path / "mine v1.2.safetensors").exists()
 
     widget.minutes.setValue(0.02)
     with qtbot.waitSignal(widget.job.succeeded, timeout=PATIENCE_MS):
         widget.run_button.click()
-    record = read_record(tmp_path / "mine.safetensors")
+    record = read_record(tmp_path / "mine v1.2.safetensors")
     assert record["method"] == "xu"
     assert record["curve"][0]["psnr"] == first_score
     assert record["curve"][0]["minutes"] == widget.score_curve.xData[0]
@@ -74,7 +74,7 @@ def test_pressing_twice_and_deleting_the_scenes_still_gives_weights(widget, qtbo
     shutil.rmtree(tmp_path / "scenes")
     qtbot.waitUntil(lambda: not widget.job.running, timeout=PATIENCE_MS)
     assert endings == ["saved"]
-    assert read_record(tmp_path / "mine.safetensors")["steps"] > 1
+    assert read_record(tmp_path / "mine v1.2.safetensors")["steps"] > 1
 
 
 def test_it_needs_somewhere_to_save(widget):

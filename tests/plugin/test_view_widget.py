@@ -55,6 +55,27 @@ def test_other_layouts_give_a_new_layer_and_keep_the_old(widget, qtbot, stored, 
     assert not layer.metadata
 
 
+@pytest.mark.parametrize(("kept", "text"), [(np.s_[2:5], "500 to 600"), (np.s_[4:1:-1], "600 to 500")])
+def test_bands_that_are_left_after_a_cut_keep_their_own_details(widget, qtbot, kept, text):
+    layer = pw.show(pw.Cube(DATA, NM, band_quality=NM / 1000), widget.viewer)
+    layer.data = layer.data[kept]
+    type_wavelengths(widget, qtbot, text)
+    assert pw.Cube.from_layer(widget.layer.value).band_quality.tolist() == [0.5, 0.55, 0.6]
+
+
+def test_details_of_bands_that_cannot_be_told_are_dropped(widget, qtbot):
+    layer = pw.show(pw.Cube(DATA, NM, band_quality=NM / 1000), widget.viewer)
+    layer.data = layer.data[2:5]
+    type_wavelengths(widget, qtbot, "501 to 601")
+    assert pw.Cube.from_layer(layer).band_quality is None
+
+
+def test_the_copy_by_band_keeps_the_scale_and_place(widget, qtbot):
+    widget.viewer.add_image(DATA.transpose(1, 2, 0), scale=(2, 3, 1), translate=(10, 20, 0))
+    type_wavelengths(widget, qtbot, "400 to 700")
+    assert widget.viewer.layers[1].data_to_world((0, 1, 1)) == (0, 12, 23)
+
+
 def test_four_bands_that_napari_took_for_colour(widget, qtbot):
     widget.layer.choose(widget.viewer.add_image(DATA[:4].transpose(1, 2, 0), rgb=True))
     type_wavelengths(widget, qtbot, "550 660 735 790")

@@ -1,12 +1,12 @@
 """The ROIs that napari's Shapes, Points and Labels layers hold, read without importing napari."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ..core import PinwheelError
+from ..core import Cube, PinwheelError
 from .regions import ROI, label_image, label_roi, label_windows
 
 # The key of a Labels layer's metadata that holds {label: {"name": ..., "reference": ...}}.
@@ -27,7 +27,7 @@ def rois_of_layer(layer: Any, image: Any = None) -> list[ROI]:
         ]
     else:
         rois = drawn_rois(layer)
-    matrix = to_world(layer) if image is None else from_world(image) @ to_world(layer)
+    matrix = to_world(layer) if image is None else from_world(image) @ to_world(layer, image.units)
     return [roi.transformed(matrix) for roi in rois]
 
 
@@ -76,15 +76,33 @@ def hex_colour(rgba: Iterable[float]) -> str:
     return "#{:02x}{:02x}{:02x}".format(*(round(255 * float(part)) for part in rgba))
 
 
-def to_world(layer: Any) -> np.ndarray:
-    """Return the 3 x 3 matrix from a layer's rows and columns to the world's."""
-    return _plane_matrix(layer.data_to_world, layer.ndim)
+def to_world(layer: Any, units: Sequence[Any] | None = None, axes: Sequence[int] = (-2, -1)) -> np.ndarray:
+    """Return the 3 x 3 matrix from a layer's rows and columns, which are its `axes`, to the world's.
+
+    The world is measured in `units` where the layer's own convert to them, as napari draws it.
+    """
+    plane = list(axes)
+    points = np.zeros(layer.ndim), *np.eye(layer.ndim)[plane]
+    origin, down, across = (np.array(layer.data_to_world(point))[plane] for point in points)
+    matrix = np.vstack([np.column_stack([down - origin, across - origin, origin]), (0, 0, 1)])
+    for row, axis, unit in zip(matrix, plane, (units or ())[-2:], strict=False):
+        if (own := layer.units[axis]) != unit and own.is_compatible_with(unit):
+            row *= (1 * own).m_as(unit)
+    return matrix
 
 
-def from_world(layer: Any) -> np.ndarray:
-    return np.linalg.inv(to_world(layer))
+def from_world(layer: Any, units: Sequence[Any] | None = None) -> np.ndarray:
+    return np.linalg.inv(to_world(layer, units))
 
 
-def _plane_matrix(transform: Callable[[np.ndarray], Any], ndim: int) -> np.ndarray:
-    origin, down, across = (np.array(transform(p))[-2:] for p in (np.zeros(ndim), *np.eye(ndim)[-2:]))
-    return np.vstack([np.column_stack([down - origin, across - origin, origin]), (0, 0, 1)])
+def binned_grid(binning: int, corner: Sequence[int] = (0, 0)) -> np.ndarray:
+    """Return the 3 x 3 matrix to a capture's pixels from binned ones, counted from their `corner`."""
+    matrix = np.diag([binning, binning, 1.0])
+    matrix[:2, 2] = binning * np.asarray(corner) + (binning - 1) / 2
+    return matrix
+
+
+def capture_grid(cube: Cube) -> np.ndarray:
+    """Return where a cube lies on its capture, which a binned one or a region's records."""
+    made = cube.provenance if "residual_over_noise" in cube.provenance else {}
+    return binned_grid(made.get("binning", 1), [start for start, _ in made.get("region", [(0, 0)] * 2)])

@@ -25,6 +25,7 @@ class CubeComparison:
         ssim: The mean over bands, with a uniform 7 x 7 window.
         sam: The mean over pixels of the angle between the two spectra, in radians.
         peak: The value that PSNR and SSIM took for full scale.
+        truth_peak: The largest value of the truth that was compared.
         band_sam: For each band, the angle between the two images taken as vectors, in radians.
         error_map: For each pixel, the root-mean-square difference over the bands.
         angle_map: For each pixel, the angle between the two spectra, in radians.
@@ -40,6 +41,12 @@ class CubeComparison:
     band_sam: np.ndarray
     error_map: np.ndarray
     angle_map: np.ndarray
+    truth_peak: float
+
+    @property
+    def psnr_on_truth_peak(self) -> float:
+        """The PSNR with `truth_peak` for full scale, or NaN if the truth is black."""
+        return float(self.psnr + 20 * np.log10(self.truth_peak / self.peak)) if self.truth_peak else np.nan
 
     def __repr__(self) -> str:
         return (
@@ -68,7 +75,7 @@ def compare_cubes(
         peak = _peak(truth, np.flatnonzero(matrix.any(axis=0)), report)
     # For each pixel, the squares of the cube, the truth and the error, and the bands that have no data.
     squares, gaps = np.zeros((3, *cube.shape[1:])), np.zeros(cube.shape[1:], np.int32)
-    scores = {}
+    scores, truth_peak = {}, 0.0
     for done, band in enumerate(bands):
         totals, count, similarity, windows = np.zeros(3), 0, 0.0, 0
         for rows, values in _strips(cube, int(band), truth, matrix[band]):
@@ -77,6 +84,7 @@ def compare_cubes(
             if missing.any():
                 values[:, missing] = 0
                 gaps[rows] += missing[:own]
+            truth_peak = values[1].max(initial=truth_peak)
             scored = similarities(values[0] + values[1], values[2], missing, peak)
             similarity, windows = similarity + scored.sum(dtype=np.float64), windows + scored.size
             squared = np.square(values, out=values)[:, :own]
@@ -105,6 +113,7 @@ def compare_cubes(
         band_sam=band_sam,
         error_map=np.sqrt(squares[2] / (len(bands) - gaps)).astype(np.float32),
         angle_map=angles.astype(np.float32),
+        truth_peak=float(truth_peak),
     )
 
 

@@ -1,6 +1,6 @@
 """The modulation transfer function, from a slanted edge."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from ..core.encodings import ENCODINGS
 from .regions import ROI
 from .values import full_scale, read_values
 
+FREQUENCIES = np.linspace(0, 0.5, 101)
 OVERSAMPLING = 4
 MIN_SIDE = 12
 MAX_SIDE = 2048
@@ -22,7 +23,7 @@ class MTF:
     """Contrast against spatial frequency, across an edge.
 
     Attributes:
-        frequencies: In cycles per pixel, from 0 to the Nyquist frequency of 0.5.
+        frequencies: In cycles per pixel, from 0 to the Nyquist frequency, 0.5 as measured.
         values: The contrast that is kept, 1 at frequency 0.
         edge_deg: The edge's tilt from the nearest axis.
         encoding: What the values were taken as, "linear" or "srgb".
@@ -40,8 +41,12 @@ class MTF:
         pair = [below, below - 1]
         return float(np.interp(0.5, self.values[pair], self.frequencies[pair])) if below else np.nan
 
+    def per_pixel_of(self, size: float) -> "MTF":
+        """Return the curve in cycles per another pixel, whose side is `size` of the measured ones."""
+        return replace(self, frequencies=self.frequencies * size)
+
     def __repr__(self) -> str:
-        half = "above 0.5" if np.isnan(self.mtf50) else f"{self.mtf50:.3f}"
+        half = f"above {self.frequencies[-1]:.3g}" if np.isnan(self.mtf50) else f"{self.mtf50:.3f}"
         return f"MTF50 {half} cycles/pixel, edge at {self.edge_deg:.1f}°, values taken as {self.encoding}"
 
 
@@ -80,7 +85,7 @@ def slanted_edge_mtf(
     distances, spread = _edge_spread(values, slope, offset)
     middles = (distances[1:] + distances[:-1]) / 2
     line_spread = np.diff(spread) * _taper(middles / np.abs(middles).max())
-    frequencies = np.linspace(0, 0.5, 101)
+    frequencies = FREQUENCIES.copy()
     transfer = np.abs(np.exp(-2j * np.pi * np.outer(frequencies, middles)) @ line_spread)
     # Binning and differencing each blur by one bin.
     values = transfer / transfer[0] / np.sinc(frequencies / OVERSAMPLING) ** 2

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..core import PinwheelError, Spectrum
+from ..core import Cube, PinwheelError, Spectrum
 from ..io.files import PathLike, atomic_path, reading, require_loadable
+from .layer_rois import capture_grid
 from .regions import ROI
 
 FORMAT = "pinwheel-rois"
@@ -15,8 +16,13 @@ VERSION = 1
 _TEXTS = ("name", "colour", "reference")
 
 
-def write_rois(path: PathLike, rois: Iterable[ROI], references: Iterable[Spectrum] = ()) -> None:
-    """Save ROIs, and a copy of each of `references` that one of them is paired with."""
+def write_rois(
+    path: PathLike, rois: Iterable[ROI], references: Iterable[Spectrum] = (), *, cube: Cube | None = None
+) -> None:
+    """Save ROIs, and a copy of each of `references` that one of them is paired with.
+
+    With the `cube` whose pixels they are in, `read_rois` can move them to another cube of its capture.
+    """
     rois = list(rois)
     paired = {roi.reference for roi in rois}
     document = {
@@ -25,12 +31,18 @@ def write_rois(path: PathLike, rois: Iterable[ROI], references: Iterable[Spectru
         "rois": [_roi_record(roi) for roi in rois],
         "references": [_reference_record(each) for each in references if each.name in paired],
     }
+    if cube is not None:
+        document["to_capture"] = capture_grid(cube)[:2].tolist()
     with atomic_path(path) as draft:
         draft.write_text(json.dumps(document, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
-def read_rois(path: PathLike) -> tuple[list[ROI], list[Spectrum]]:
-    """Return the ROIs and the references that `write_rois` saved."""
+def read_rois(path: PathLike, *, cube: Cube | None = None) -> tuple[list[ROI], list[Spectrum]]:
+    """Return the ROIs and the references that `write_rois` saved.
+
+    ROIs that were saved with their cube are moved to the pixels of `cube`, which may be binned otherwise
+    or cover another region of the capture.
+    """
     with reading(path) as source:
         require_loadable(source.stat().st_size)
         document = json.loads(source.read_bytes())
@@ -44,7 +56,11 @@ def read_rois(path: PathLike) -> tuple[list[ROI], list[Spectrum]]:
             Spectrum(each["values"], each["wavelengths"], name=str(each["name"]), unit=str(each["unit"]))
             for each in document["references"]
         ]
-        return [_roi(record) for record in records], references
+        rois = [_roi(record) for record in records]
+        if cube is not None and "to_capture" in document:
+            matrix = np.linalg.solve(capture_grid(cube), [*document["to_capture"], (0, 0, 1)])
+            rois = [roi.transformed(matrix) for roi in rois]
+        return rois, references
 
 
 def _roi_record(roi: ROI) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import napari
 import numpy as np
 from napari.layers import Image
 
-from ..analysis.layer_rois import to_world
+from ..analysis.layer_rois import capture_grid, to_world
 from ..core import Cube, PinwheelError, PSFStack
 from ..core.layer_state import layer_metadata
 from .band_axis import current_band, go_to_wavelength, is_stack, label_wavelengths, layer_wavelengths, unwrap
@@ -23,6 +23,10 @@ SAMPLED_SIDE = 256
 LINEAR_GAMMA = 0.45
 # The metadata key that ties a colour picture to its cube's layer.
 PICTURE_OF = "picture_of"
+# The key that ties a simulated blurred capture to its "clear" image, "psf" and "response".
+SIMULATED_WITH = "simulated_with"
+# The key that marks the layers which Design makes.
+PREVIEW = "design_preview"
 
 
 def is_psf(layer: Any) -> bool:
@@ -73,32 +77,23 @@ def layer_data(stack: Cube | PSFStack, **options: Any) -> LayerData:
         look = {"name": stack.name or "PSF", "contrast_limits": limits, "colormap": "inferno", "gamma": 0.5}
     else:
         look = {"name": stack.name or "cube", "contrast_limits": _contrast_limits(stack)}
-        if not np.array_equal(grid := _capture_grid(stack), np.eye(3)):
+        if not np.array_equal(grid := capture_grid(stack), np.eye(3)):
             look |= _transform(grid, 3)
     fixed = {"rgb": False, "multiscale": False, "metadata": layer_metadata(stack)}
     return stack.data, {**look, **fixed, **options}, "image"
 
 
-def placement(layer: Any, ndim: int = 2, grid: np.ndarray | None = None) -> dict[str, Any]:
+def placement(
+    layer: Any, ndim: int = 2, grid: np.ndarray | None = None, axes: Sequence[int] = (-2, -1)
+) -> dict[str, Any]:
     """Return the `add_image` options that lay an `ndim`-dimensional layer exactly over `layer`.
 
     `grid` is the 3 x 3 matrix from the new layer's pixels to those of `layer`, where they differ.
+    `axes` are the rows and columns of `layer`.
     """
-    matrix = to_world(layer) if grid is None else to_world(layer) @ grid
-    return {"units": ("pixel",) * (ndim - 2) + tuple(layer.units[-2:]), **_transform(matrix, ndim)}
-
-
-def binned_grid(binning: int, corner: Sequence[int] = (0, 0)) -> np.ndarray:
-    """Return the 3 x 3 matrix to a capture's pixels from binned ones, counted from their `corner`."""
-    matrix = np.diag([binning, binning, 1.0])
-    matrix[:2, 2] = binning * np.asarray(corner) + (binning - 1) / 2
-    return matrix
-
-
-def _capture_grid(cube: Cube) -> np.ndarray:
-    """Return where a cube lies on its capture, which a binned one or a region's records."""
-    made = cube.provenance if "residual_over_noise" in cube.provenance else {}
-    return binned_grid(made.get("binning", 1), [start for start, _ in made.get("region", [(0, 0)] * 2)])
+    matrix = to_world(layer, axes=axes) @ (np.eye(3) if grid is None else grid)
+    units = ("pixel",) * (ndim - 2) + tuple(layer.units[axis] for axis in axes)
+    return {"units": units, **_transform(matrix, ndim)}
 
 
 def _transform(matrix: np.ndarray, ndim: int) -> dict[str, Any]:
@@ -127,7 +122,7 @@ def show(stack: Cube | PSFStack, viewer: Any = None, *, over: Any = None, **opti
     viewer = unwrap(viewer)
     label_wavelengths(viewer)
     if over is not None and isinstance(stack, Cube):
-        options = placement(over, 3, _capture_grid(stack)) | options
+        options = placement(over, 3, capture_grid(stack)) | options
     data, arguments, _ = layer_data(stack, **options)
     layer = viewer.add_image(data, **on_band_slider(viewer, arguments, ndim=len(data.shape)))
     # The slider may be past this stack's ends, or still at the first band, which is the noisiest.

@@ -5,7 +5,7 @@ from itertools import count
 from typing import Any
 
 import numpy as np
-from napari.layers import Labels, Shapes
+from napari.layers import Labels, Points, Shapes
 from napari.utils.colormaps import CyclicLabelColormap
 from napari.utils.colormaps.standardize_color import transform_color
 
@@ -73,6 +73,23 @@ def new_shapes(viewer: Any, image: Any, name: str = "ROI") -> Any:
     side = 400 if image is None else max(image.data.shape[-2:])
     look = {"face_color": "transparent", "edge_width": max(side / 300, 0.5), "opacity": 1}
     return viewer.add_shapes(ndim=2, name=name, **look, **_over(image))
+
+
+def start_drawing(viewer: Any, layer: Any, mode: str) -> None:
+    """Ready a layer for the mouse. In napari's grid it would have a tile of its own, off the image."""
+    viewer.canvas.grid.enabled = False
+    viewer.layers.move(viewer.layers.index(layer), len(viewer.layers))
+    viewer.layers.selection.active = layer
+    layer.visible, layer.mode = True, mode
+
+
+def raise_rois(viewer: Any) -> None:
+    """Bring the ROIs that are on show above the images, since a new one hides them."""
+    layers = viewer.layers
+    shown = [
+        at for at, each in enumerate(layers) if each.visible and isinstance(each, Shapes | Points | Labels)
+    ]
+    layers.move_multiple(shown, len(layers))
 
 
 def add_rois(viewer: Any, image: Any, rois: Sequence[ROI], name: str) -> None:

@@ -16,7 +16,7 @@ from .labels import MAX_ROIS, PaintedLabels
 
 # A layer with this key in its metadata holds no ROIs.
 IGNORED = "pinwheel_not_rois"
-PLACEMENT_EVENTS = ("scale", "translate", "rotate", "shear", "affine")
+PLACEMENT_EVENTS = ("scale", "translate", "rotate", "shear", "affine", "units")
 _LOOK_EVENTS = ("name", "visible", "metadata", "colormap", "edge_color", "face_color", "current_face_color")
 _QUIET_MS = 100
 
@@ -73,6 +73,7 @@ class ROITracker(QObject):
         self._grown: set[Any] = set()
         self._soon = timer(self, 0, self._update)
         self._later = timer(self, _QUIET_MS, self.flush)
+        viewer.dims.events.units.connect(self._on_world_units)
         follow_layer_list(viewer, self._on_list)
 
     @property
@@ -100,6 +101,10 @@ class ROITracker(QObject):
             for name in ("data", "set_data", "features", "labels_update", *PLACEMENT_EVENTS, *_LOOK_EVENTS):
                 if name in layer.events.emitters:
                     layer.events[name].connect(self._on_layer)
+        self._soon.start()
+
+    def _on_world_units(self, _event: Any) -> None:
+        self._read.clear()
         self._soon.start()
 
     def _on_layer(self, event: Any) -> None:
@@ -157,5 +162,5 @@ class ROITracker(QObject):
                 tell_apart(layer, {each.roi.colour for rois in self._read.values() for each in rois or []})
                 self._grown.discard(layer)
             rois = enumerate(drawn_rois(layer))
-        matrix = to_world(layer)
+        matrix = to_world(layer, self._viewer.dims.units)
         return [Tracked(layer, place, roi, matrix) for place, roi in rois]

@@ -13,9 +13,9 @@ from ... import camera as cameras
 from ...core import Cube
 from ...core.encodings import STORED_ENCODINGS
 from ...core.progress import Progress
-from ..layers import capture_data, placement
+from ..layers import SIMULATED_WITH, capture_data, placement
 from ..libraries import load, load_torch, prepare_first_layer
-from .common import CameraPicker, Picker, RunPanel, StackPicker
+from .common import CameraPicker, Picker, RunPanel, StackPicker, choice_key
 from .common.run_panel import keywords
 
 
@@ -74,15 +74,20 @@ class SimulateWidget(RunPanel):
                 call = f"[img_as_ubyte(image.clip(0, 1)) for image in {call}]"
             return capture, cube.value.name, notes, call
 
-        self.job.start(work, partial(self._show_result, place, options["encoding"]))
+        self.job.start(work, partial(self._show_result, place, options["encoding"], self.camera.chosen()))
 
-    def _show_result(self, place: dict[str, Any], encoding: str, result: tuple[Any, ...]) -> Iterator[None]:
+    def _show_result(
+        self, place: dict[str, Any], encoding: str, made_with: dict[str, Any], result: tuple[Any, ...]
+    ) -> Iterator[None]:
         capture, scene, notes, call = result
         scene = scene if "simulated" in scene else f"{scene} (simulated)"
         for view in ("clear", "blurred"):
             image = getattr(capture, view)
             data, arguments, _ = capture_data(image, f"{view} {scene}", encoding)
-            self.viewer.add_image(data, **arguments, **(place if arguments["rgb"] or image.ndim == 2 else {}))
+            if view == "blurred":
+                arguments["metadata"][SIMULATED_WITH] = made_with
+            arguments |= place if arguments["rgb"] or image.ndim == 2 else {}
+            made_with = made_with | {view: choice_key(self.viewer.add_image(data, **arguments))}
             yield
         self.message.say("Added a blurred and a clear capture.", *notes)
         imports = ["from skimage.util import img_as_ubyte"] if encoding == "srgb" else []

@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 import pyqtgraph as pg
 from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QDoubleSpinBox, QFileDialog, QSizePolicy
+from qtpy.QtWidgets import QDoubleSpinBox, QSizePolicy
 
 from ... import training
 from ...core import MissingInputError
@@ -17,25 +16,31 @@ from ...core.progress import Progress
 from ...core.wavelength_text import parse_wavelengths
 from ...reconstruction.methods import DEFAULT_MINUTES, INPUTS, PAPER_METHODS, PRESETS, TRAINABLE
 from ..libraries import load, load_colour_tables, load_optimisers, load_torch
-from .common import CameraPicker, PathEdit, Picker, RunPanel, ThemedPlot, WavelengthsEdit
+from .common import (
+    CameraPicker,
+    PathEdit,
+    Picker,
+    RunPanel,
+    ThemedPlot,
+    WavelengthsEdit,
+    ask_where_to_save,
+    with_suffix,
+)
 from .common.run_panel import keywords
 
 if TYPE_CHECKING:
     from ...training import Status
 
 REDRAW_SECONDS = 0.5
+WEIGHT_FILES = "Weights (*.safetensors)"
 STOPPED = "Stopped. Train again with the same settings to resume. Fewer minutes finish it sooner."
 
 
 class WeightsPathEdit(PathEdit):
     def _browse(self) -> None:
         # An existing file is refused when training starts, so the dialog must not offer to replace it.
-        keep = QFileDialog.Option.DontConfirmOverwrite
-        name, _ = QFileDialog.getSaveFileName(
-            self, "Save as", self.edit.text(), "*.safetensors", options=keep
-        )
-        if name:
-            self.choose(Path(name))
+        if path := ask_where_to_save(self, self.edit.text(), WEIGHT_FILES, may_replace=False):
+            self.choose(path)
 
 
 class TrainWidget(RunPanel):
@@ -103,7 +108,7 @@ class TrainWidget(RunPanel):
             "inputs": self.inputs.value,
             "encoding": self.encoding.value,
             "minutes": self.minutes.value(),
-            "output": str(output) if output.suffix else f"{output}.safetensors",
+            "output": str(with_suffix(output, WEIGHT_FILES)),
         }
         options = {name: value for name, value in chosen.items() if value is not None}
 

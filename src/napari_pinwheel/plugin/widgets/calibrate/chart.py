@@ -13,7 +13,7 @@ from ....camera import prepare_capture
 from ....core.progress import Progress
 from ...layers import could_be_capture, placement
 from ...libraries import load, load_colour_tables, load_torch
-from ...rois.editing import CHART_PROMPT
+from ...rois.editing import CHART_PROMPT, start_drawing
 from ...rois.tracking import IGNORED
 from ...sources import load_image
 from ..common import ALL_FILES, CameraPicker, LayerPicker, Picker, row, with_folder_button
@@ -77,6 +77,6 @@ class RefineWidget(CameraPanel):
         points = self.viewer.add_points(
             ndim=2, name="chart corners", size=size, metadata={IGNORED: True}, **placement(chart)
         )
-        points.mode = "add"
+        start_drawing(self.viewer, points, "add")
         self.corners.choose(points)
         self.message.say(CHART_PROMPT)

@@ -5,13 +5,23 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from qtpy.QtWidgets import QFileDialog, QPushButton, QSpinBox
+from qtpy.QtWidgets import QPushButton, QSpinBox
 
 from ....camera import BAYER_PATTERNS, Camera, calibration_report, write_camera
 from ....core import MissingInputError
 from ....core.encodings import ENCODINGS
 from ...layers import show
-from ..common import ALL_FILES, Picker, RunPanel, ThemedPlot, hand_over_psf, row, with_folder_button
+from ..common import (
+    ALL_FILES,
+    STACK_FILES,
+    Picker,
+    RunPanel,
+    ThemedPlot,
+    ask_where_to_save,
+    hand_over_psf,
+    row,
+    with_folder_button,
+)
 from ..common.plot import CHANNEL_COLOURS
 
 
@@ -82,11 +92,9 @@ class CameraPanel(RunPanel):
 
     def _save(self) -> None:
         camera = self.result
-        name, _ = QFileDialog.getSaveFileName(
-            self, "Save the camera", "camera.ome.tif", "OME-TIFF (*.ome.tif)"
-        )
-        if name and camera is not None:
-            self.job.save(name, lambda _: write_camera(name, camera))
+        path = ask_where_to_save(self, "camera.ome.tif", STACK_FILES)
+        if path and camera is not None:
+            self.job.save(path, lambda _: write_camera(path, camera))
 
     def _name_field(self, error: Exception) -> None:
         if isinstance(error, MissingInputError) and error.argument == "bayer":

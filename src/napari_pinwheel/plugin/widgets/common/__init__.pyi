@@ -6,12 +6,16 @@ from .message import Message as Message
 from .panel import Panel as Panel
 from .panel import open_widget as open_widget
 from .panel import row as row
+from .paths import STACK_FILES as STACK_FILES
 from .paths import FolderButton as FolderButton
 from .paths import PathEdit as PathEdit
+from .paths import ask_where_to_save as ask_where_to_save
 from .paths import with_folder_button as with_folder_button
+from .paths import with_suffix as with_suffix
 from .pickers import ALL_FILES as ALL_FILES
 from .pickers import LayerPicker as LayerPicker
 from .pickers import Picker as Picker
+from .pickers import choice_key as choice_key
 from .plot import ThemedPlot as ThemedPlot
 from .run_panel import RunPanel as RunPanel
 from .stack_picker import StackPicker as StackPicker

@@ -12,7 +12,7 @@ from ...band_axis import is_stack
 from ...libraries import load_colour_tables
 from ...sources import Sourced
 from .panel import Panel, open_widget
-from .pickers import ALL_FILES, Picker
+from .pickers import ALL_FILES, Picker, choice_key
 from .stack_picker import StackPicker
 
 
@@ -50,6 +50,8 @@ class CameraPicker:
         self.response = ResponsePicker(none="None (included in the PSF stack)")
         self._last: list[Camera] = []
         self._brought: str | Path | None = None
+        self._own = self.chosen()
+        self._borrowed: dict[str, Any] | None = None
         self.psf.add_to(panel.form, "PSF stack")
         panel.form.addRow("Response", self.response)
         panel.job.failed.connect(self.psf.ask_after)
@@ -78,6 +80,24 @@ class CameraPicker:
 
         return load
 
+    def chosen(self) -> dict[str, Any]:
+        """Return what is chosen now, for another widget's `borrow`."""
+        return {"psf": choice_key(self.psf.value), "response": self.response.value}
+
+    def borrow(self, chosen: dict[str, Any] | None) -> None:
+        """Take another widget's camera, but for the parts that the user chose here. None gives it back."""
+        if self.chosen() != self._borrowed:
+            self._own = self.chosen()
+        self._take(chosen or self._own)
+        self._borrowed = chosen and self.chosen()
+
+    def _take(self, chosen: dict[str, Any]) -> None:
+        if self.psf.is_by_hand or (psf := self.psf.listed(chosen["psf"])) is None:
+            return
+        self.psf.choose(psf, by_hand=False)
+        if not self.response.is_by_hand:
+            self.response.choose(chosen["response"], by_hand=False)
+
     def _follow_psf(self) -> None:
         layer = self.psf.value
         is_layer = is_stack(layer)
@@ -88,7 +108,7 @@ class CameraPicker:
         provenance = layer.metadata.get("pinwheel", {}).get("provenance", {}) if is_layer else {}
         has_own = is_layer and (layer.ndim == 4 or "camera" in provenance)
         if is_usable or self.response.value == self._brought or has_own:
-            self.response.choose(brought)
+            self.response.choose(brought, by_hand=False)
         self._brought = brought
 
 
@@ -97,7 +117,7 @@ def hand_over_psf(
 ) -> Any:
     """Open "Reconstruct" or "Simulate" with a PSF layer chosen, and a response if given. Return it."""
     panel = open_widget(viewer, widget)
-    panel.camera.psf.choose(layer)
+    panel.camera.psf.choose(layer, by_hand=False)
     if response is not None:
-        panel.camera.response.choose(response)
+        panel.camera.response.choose(response, by_hand=False)
     return panel

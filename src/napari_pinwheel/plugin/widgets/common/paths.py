@@ -1,11 +1,38 @@
-"""Controls for choosing a folder."""
+"""Choosing a folder, or where to save a file."""
 
+import re
 from pathlib import Path
 
-from qtpy.QtWidgets import QFileDialog, QHBoxLayout, QLineEdit, QPushButton, QWidget
+from qtpy.QtWidgets import QFileDialog, QHBoxLayout, QLineEdit, QMessageBox, QPushButton, QWidget
 
+from ....io.stacks import WRITERS
 from .panel import row
 from .pickers import Picker
+
+STACK_FILES = "OME-TIFF (*.ome.tif);;ENVI (*.hdr);;OME-Zarr (*.ome.zarr);;MATLAB (*.mat)"
+_SUFFIX = re.compile(r"\*([\w.]+)")
+
+
+def with_suffix(path: Path, filters: str, chosen: str = "") -> Path:
+    """Add the suffix of the `chosen` filter, or of the first, unless the name has one that can be saved."""
+    known = WRITERS if filters == STACK_FILES else _SUFFIX.findall(filters)
+    if path.name.lower().endswith(tuple(known)):
+        return path
+    return Path(f"{path}{_SUFFIX.findall(chosen or filters)[0]}")
+
+
+def ask_where_to_save(parent: QWidget, name: str, filters: str, *, may_replace: bool = True) -> Path | None:
+    """Ask for a file, and give it its suffix. With `may_replace`, ask before an existing one is returned."""
+    options = QFileDialog.Option(0) if may_replace else QFileDialog.Option.DontConfirmOverwrite
+    text, chosen = QFileDialog.getSaveFileName(parent, "Save", name, filters, "", options)
+    if not text:
+        return None
+    path = with_suffix(Path(text), filters, chosen)
+    # The dialog asked only about the name as it was typed.
+    if may_replace and path != Path(text) and path.exists():
+        answer = QMessageBox.question(parent, "Save", f"{path.name} exists. Replace it?")
+        return path if answer == QMessageBox.StandardButton.Yes else None
+    return path
 
 
 class FolderButton(QPushButton):

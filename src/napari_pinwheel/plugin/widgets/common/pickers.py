@@ -13,6 +13,11 @@ FILE_ENTRY = "File..."
 ALL_FILES = "All files (*)"
 
 
+def choice_key(value: Any) -> Any:
+    """Return what stands for a choice however it is renamed, and keeps no layer alive."""
+    return str(value.unique_id) if hasattr(value, "unique_id") else value
+
+
 class Picker(QComboBox):
     """A choice among names, files and nothing. `value` is a str, a Path or None.
 
@@ -34,9 +39,10 @@ class Picker(QComboBox):
         self._listed: list[Any] = list(names)
         self._paths: list[Path] = []
         self._value: Any = None
+        self._picked: Any = None
         self._fill(None)
         self.currentIndexChanged.connect(self._take_index)
-        self.activated.connect(self._browse_if_asked)
+        self.activated.connect(self._on_activated)
 
     @property
     def value(self) -> Any:
@@ -46,13 +52,23 @@ class Picker(QComboBox):
     def choices(self) -> list[Any]:
         return [*([] if self._none is None else [None]), *self._listed, *self._paths]
 
-    def choose(self, value: Any) -> None:
+    @property
+    def is_by_hand(self) -> bool:
+        """Whether the user chose the value, which an automatic choice must then leave alone."""
+        return self._value is not None and self._value == self._picked
+
+    def listed(self, key: Any) -> Any:
+        """Return the listed layer whose `choice_key` this is. A name or a Path stands for itself."""
+        return key if isinstance(key, Path) else next((c for c in self._listed if choice_key(c) == key), None)
+
+    def choose(self, value: Any, *, by_hand: bool = True) -> None:
         """Select one of the choices, or any file by its Path."""
         value = unwrap(value)
         if isinstance(value, Path) and value not in self._paths:
             self._paths.append(value)
         if value not in self.choices:
             raise ValueError(f"{value!r} is not among the choices.")
+        self._picked = value if by_hand else None
         self._fill(value)
 
     def _fill(self, wanted: Any) -> None:
@@ -64,6 +80,7 @@ class Picker(QComboBox):
         self.addItems(texts if self._files is None else [*texts, FILE_ENTRY])
         self.setCurrentIndex(choices.index(value) if choices else -1)
         self.blockSignals(False)
+        self._picked = value if value == self._picked else None
         self._set_value(value)
 
     def _set_value(self, value: Any) -> None:
@@ -73,9 +90,11 @@ class Picker(QComboBox):
 
     def _take_index(self, index: int) -> None:
         if 0 <= index < len(self.choices):
-            self._set_value(self.choices[index])
+            self._picked = self.choices[index]
+            self._set_value(self._picked)
 
-    def _browse_if_asked(self, index: int) -> None:
+    def _on_activated(self, index: int) -> None:
+        self._take_index(index)  # Picking the present entry again makes it the user's.
         if index == len(self.choices):
             folder = str(self._paths[-1].parent) if self._paths else ""
             name, _ = QFileDialog.getOpenFileName(self, "Choose a file", folder, self._files)

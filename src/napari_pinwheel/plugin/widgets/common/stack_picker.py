@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QFormLayout, QLabel
 from ....core import Cube, MissingInputError, PSFStack
 from ....core.wavelength_text import FORMS, parse_wavelengths
 from ...band_axis import BAND_AXIS, is_stack, layer_wavelengths
-from ...layers import could_be_cube, is_cube, is_psf
+from ...layers import PREVIEW, could_be_cube, is_cube, is_psf
 from ...sources import Sourced, load_stack
 from .pickers import ALL_FILES, LayerPicker
 from .wavelengths import WavelengthsEdit
@@ -20,7 +20,7 @@ class StackPicker(LayerPicker):
 
     def __init__(self, viewer: Any, kind: type[Cube] | type[PSFStack]) -> None:
         accepts, prefers = (
-            (is_stack, _looks_like_psf) if kind is PSFStack else (could_be_cube, _looks_like_cube)
+            (is_stack, _looks_like_own_psf) if kind is PSFStack else (could_be_cube, _looks_like_cube)
         )
         super().__init__(viewer, accepts, none="Choose a layer or a file", files=ALL_FILES, prefers=prefers)
         self._kind = kind
@@ -70,6 +70,11 @@ class StackPicker(LayerPicker):
 
 def _looks_like_psf(layer: Any) -> bool:
     return is_psf(layer) or "psf" in layer.name.lower()
+
+
+def _looks_like_own_psf(layer: Any) -> bool:
+    """Design's preview changes with each edit, and is not the user's camera."""
+    return _looks_like_psf(layer) and PREVIEW not in layer.metadata
 
 
 def _looks_like_cube(layer: Any) -> bool:

@@ -46,7 +46,7 @@ class MeasurePlots(QWidget):
         super().__init__()
         self.rotation = CurvePlot(viewer, "Rotation (°)", 130)
         self.diameter = CurvePlot(viewer, "Size (px)", 130)
-        self.mtf = CurvePlot(viewer, "MTF", 130)
+        self.mtf = CurvePlot(viewer, "MTF at cycles/px", 130)
         self.share = CurvePlot(viewer, "Light in window", 130)
         self.mtf.setToolTip("The mean contrast at three frequencies, in cycles per pixel.")
         layout = QGridLayout(self)
@@ -59,7 +59,7 @@ class MeasurePlots(QWidget):
     def draw(self, measures: PSFMeasures) -> None:
         self.rotation.draw({"rotation": measures.rotation})
         self.diameter.draw({"size": measures.size})
-        self.mtf.draw(dict(zip((f"{f}/px" for f in MTF_CYCLES_PER_PIXEL), measures.mtf, strict=True)))
+        self.mtf.draw(dict(zip(map(str, MTF_CYCLES_PER_PIXEL), measures.mtf, strict=True)))
         self.share.draw({"share": measures.window_share})
 
 

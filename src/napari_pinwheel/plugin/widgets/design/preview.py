@@ -9,11 +9,10 @@ from ....core import PSFStack
 from ....optics import HeightMap
 from ...band_axis import go_to_wavelength
 from ...band_grid import on_band_slider
-from ...layers import PICTURE_OF, layer_data
+from ...layers import PICTURE_OF, PREVIEW, layer_data
 
 SIDE, GAP = 256, 8
 MOST_FEATURES_SHOWN = 1280
-ROLE = "design_preview"
 
 
 class PreviewLayers:
@@ -41,22 +40,24 @@ class PreviewLayers:
             go_to_wavelength(self._viewer, layer, float(np.median(psf.wavelengths)))
 
     def _layer(self, role: str) -> Any:
-        return next((layer for layer in self._viewer.layers if layer.metadata.get(ROLE) == role), None)
+        """Return the layer to reuse. One that the user has renamed or copied is theirs to keep."""
+        layers = self._viewer.layers
+        return next((layer for layer in layers if layer.metadata.get(PREVIEW) == (role, layer.name)), None)
 
     def _show(
         self, role: str, data: np.ndarray, look: dict[str, Any], corner: tuple[float, float], scale: float
     ) -> Iterator[None]:
-        bands = int(role == "psf")
+        bands, layer = int(role == "psf"), self._layer(role)
         options = look | {
             # Marked as pictures, the other two are never offered as captures.
-            "metadata": look.get("metadata", {PICTURE_OF: ROLE}) | {ROLE: role},
+            "metadata": look.get("metadata", {PICTURE_OF: PREVIEW}) | {PREVIEW: (role, layer and layer.name)},
             "scale": (*[1] * bands, scale, scale),
             "translate": (*[0] * bands, *(edge + scale / 2 for edge in corner)),
         }
-        layer = self._layer(role)
         options = on_band_slider(self._viewer, options, but=layer)
         if layer is None:
-            self._viewer.add_image(data, **options)
+            layer = self._viewer.add_image(data, **options)
+            layer.metadata[PREVIEW] = role, layer.name  # napari numbers a name that is taken.
             self._viewer.reset_view()
             yield
             return

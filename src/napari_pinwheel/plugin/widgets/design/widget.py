@@ -15,7 +15,7 @@ from ....optics.design_files import starting_parameters
 from ....optics.fabrication import existing_fabrication_files
 from ...layers import show
 from ...libraries import prepare_first_layer
-from ..common import Job, Message, Panel, Picker, hand_over_psf
+from ..common import Job, Message, Panel, Picker, ask_where_to_save, hand_over_psf
 from .form import DesignForm
 from .plots import MeasurePlots
 from .preview import MOST_FEATURES_SHOWN, PreviewLayers
@@ -67,6 +67,9 @@ class DesignWidget(Panel):
             button.setToolTip(tip)
             button.clicked.connect(action)
             buttons.addWidget(button)
+        self.resume_button = QPushButton("Resume the preview")
+        self.resume_button.hide()
+        self.footer.addWidget(self.resume_button)
         self.footer.addWidget(self.file_job)
         self.footer.addWidget(self.file_message)
         self.footer.addLayout(buttons)
@@ -74,6 +77,8 @@ class DesignWidget(Panel):
         self.source.changed.connect(self._load)
         self.source.activated.connect(self._start_again)
         self.parameters.changed.connect(self._preview)
+        self.job.cancel_button.clicked.connect(self.resume_button.show)
+        self.resume_button.clicked.connect(self._preview)
         self.job.failed.connect(self.parameters.ask_after)
         self.sweep.applied.connect(self._apply)
         self._load()
@@ -114,6 +119,7 @@ class DesignWidget(Panel):
             return design, heights, optics.psf_strip(middle)
 
         self._set_result(None, None)
+        self.resume_button.hide()
         self.file_message.say()
         self.job.start(first_look, self._show_first_look, quiet=True)
 
@@ -149,9 +155,9 @@ class DesignWidget(Panel):
 
     def _save(self) -> None:
         design = self.design
-        name, _ = QFileDialog.getSaveFileName(self, "Save the design", "design.toml", "Designs (*.toml)")
-        if name and design is not None:
-            self.file_job.save(name, lambda _: optics.write_design(name, design))
+        path = ask_where_to_save(self, "design.toml", "Designs (*.toml)")
+        if path and design is not None:
+            self.file_job.save(path, lambda _: optics.write_design(path, design))
 
     def _export(self) -> None:
         design = self.design

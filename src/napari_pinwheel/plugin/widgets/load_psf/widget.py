@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from qtpy.QtWidgets import QCheckBox, QDoubleSpinBox, QFileDialog, QPushButton, QSpinBox
+from qtpy.QtWidgets import QCheckBox, QDoubleSpinBox, QPushButton, QSpinBox
 
 from .... import io
 from ....camera.psf_preparation import MAX_SIZE, prepare_psf
@@ -15,11 +15,9 @@ from ...band_axis import is_stack, layer_wavelengths
 from ...layers import show
 from ...libraries import prepare_first_layer
 from ...sources import stack_in_source_file
-from ..common import ALL_FILES, LayerPicker, Panel, hand_over_psf, row
+from ..common import ALL_FILES, STACK_FILES, LayerPicker, Panel, ask_where_to_save, hand_over_psf, row
 from ..file_form import FileForm
 from .report import Inspection, Report
-
-SAVE_FILTER = "OME-TIFF (*.ome.tif);;MATLAB (*.mat);;ENVI (*.hdr)"
 
 
 class LoadPSFWidget(Panel):
@@ -117,9 +115,9 @@ class LoadPSFWidget(Panel):
 
     def _save(self) -> None:
         psf = self.psf
-        name, _ = QFileDialog.getSaveFileName(self, "Save the PSF stack", "psf.ome.tif", SAVE_FILTER)
-        if name and psf is not None:
-            self.job.save(name, lambda _: io.write_psf(name, psf))
+        path = ask_where_to_save(self, "psf.ome.tif", STACK_FILES)
+        if path and psf is not None:
+            self.job.save(path, lambda _: io.write_psf(path, psf))
 
 
 def _read(source: Any, options: Callable[[], dict[str, Any]]) -> PSFStack:

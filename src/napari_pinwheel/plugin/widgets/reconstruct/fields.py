@@ -2,14 +2,13 @@
 
 from pathlib import Path
 
-from qtpy.QtWidgets import QFileDialog, QFormLayout, QPushButton, QWidget
+from qtpy.QtWidgets import QFormLayout, QPushButton, QWidget
 
 from .... import io
 from ....core import PinwheelError
-from ..common import Panel, PathEdit
+from ..common import STACK_FILES, Panel, PathEdit, ask_where_to_save, with_suffix
 
 CLOSED, OPEN = "\N{BLACK RIGHT-POINTING SMALL TRIANGLE}", "\N{BLACK DOWN-POINTING SMALL TRIANGLE}"
-CUBE_FILES = "OME-TIFF (*.ome.tif);;ENVI (*.hdr);;OME-Zarr (*.ome.zarr);;MATLAB (*.mat)"
 
 
 class CubePathEdit(PathEdit):
@@ -18,7 +17,7 @@ class CubePathEdit(PathEdit):
     _confirmed: Path | None = None
 
     def checked(self) -> Path | None:
-        path = self.value
+        path = self.value and with_suffix(self.value, STACK_FILES)
         if path is None or (path == self._confirmed and path.exists()):
             return path
         if existing := [part.name for part in io.written_paths(path) if part.exists()]:
@@ -32,11 +31,9 @@ class CubePathEdit(PathEdit):
         self.choose(None)
 
     def _browse(self) -> None:
-        name, kind = QFileDialog.getSaveFileName(self, "Save the cube", self.edit.text(), CUBE_FILES)
-        if name:
-            path = Path(name)
+        if path := ask_where_to_save(self, self.edit.text(), STACK_FILES):
             self._confirmed = path if path.exists() else None
-            self.choose(path if path.suffix else Path(name + kind.partition("*")[2].rstrip(")")))
+            self.choose(path)
 
 
 class Fold:

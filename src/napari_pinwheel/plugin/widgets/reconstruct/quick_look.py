@@ -6,10 +6,9 @@ import numpy as np
 from napari.layers import Shapes
 from qtpy.QtWidgets import QPushButton
 
-from ....analysis.layer_rois import rois_of_layer
+from ....analysis.layer_rois import binned_grid, rois_of_layer
 from ....core import PinwheelError
-from ...layers import binned_grid
-from ...rois.editing import new_shapes
+from ...rois.editing import new_shapes, start_drawing
 from ..common import LayerPicker, Panel, row
 
 # The frame's size is not known before it is read, and `reconstruct` cuts a region to it.
@@ -38,15 +37,7 @@ class QuickLook:
             layer = new_shapes(self._viewer, image, LAYER_NAME)
             layer.current_edge_color = OUTLINE
             self.shapes.choose(layer)
-        self._viewer.canvas.grid.enabled = False
-        self.raise_outline()
-        self._viewer.layers.selection.active = layer
-        layer.visible, layer.mode = True, "add_rectangle"
-
-    def raise_outline(self) -> None:
-        layers = self._viewer.layers
-        if self.shapes.value is not None:
-            layers.move(layers.index(self.shapes.value), len(layers))
+        start_drawing(self._viewer, layer, "add_rectangle")
 
     def region(self, image: Any, binning: int) -> tuple[slice, slice]:
         """Return the rows and columns of the cube, for the layer `image` or else for a file."""

@@ -12,10 +12,11 @@ from ....analysis.rendering import has_true_colour, picture
 from ....core import Cube, PinwheelError
 from ....core.capture_names import BLURRED_WORD, CLEAR_WORD, scene_name
 from ....core.progress import Progress
-from ...layers import LINEAR_GAMMA, could_be_capture, show, show_picture
+from ...layers import LINEAR_GAMMA, SIMULATED_WITH, could_be_capture, show, show_picture
 from ...libraries import load, load_colour_tables, load_torch, prepare_first_layer
+from ...rois.editing import raise_rois
 from ...sources import Sourced, layer_code, load_image
-from ..common import ALL_FILES, CameraPicker, LayerPicker, Picker, RunPanel
+from ..common import ALL_FILES, CameraPicker, LayerPicker, Picker, RunPanel, choice_key
 from ..common.run_panel import keywords
 from .fields import CubePathEdit
 from .many_frames import ManyFrames
@@ -55,9 +56,12 @@ class ReconstructWidget(RunPanel):
             button.clicked.connect(run)
             self.job.running_changed.connect(button.setDisabled)
         self._partner: Any = None
-        self.blurred.changed.connect(self._pair_clear_image)
+        # By key, the clear image that each blurred one was paired with, so that renaming parts no pair.
+        self._pairs: dict[Any, Any] = {}
+        self.blurred.changed.connect(self._follow_blurred)
         self.clear.relisted.connect(self._pair_clear_image)
-        self._pair_clear_image()
+        self.viewer.layers.events.inserted.connect(self._follow_simulation, position="last")
+        self._follow_blurred()
 
     def run(self) -> None:
         """Start the reconstruction of the whole frame."""
@@ -131,8 +135,7 @@ class ReconstructWidget(RunPanel):
         if layer in layers and colour in layers:
             # The cube goes on top, or the slider would seem to do nothing.
             layers.move(layers.index(colour), layers.index(layer))
-            if "region" in extras:
-                self.quick_look.raise_outline()
+            raise_rois(self.viewer)
             layers.selection.active = layer
 
     def _show_report(self, result: tuple[Any, str]) -> None:
@@ -151,6 +154,19 @@ class ReconstructWidget(RunPanel):
     def _draw(self) -> None:
         self.quick_look.draw(self._image())
 
+    def _follow_simulation(self, event: Any) -> None:
+        layer, is_by_hand = event.value, self.blurred.is_by_hand or self.clear.is_by_hand
+        if SIMULATED_WITH in layer.metadata and layer in self.blurred.layers and not is_by_hand:
+            self.blurred.choose(layer, by_hand=False)
+
+    def _follow_blurred(self) -> None:
+        """A simulated capture brings its camera, since any other gives plausible but wrong spectra."""
+        made_with = getattr(self.blurred.value, "metadata", {}).get(SIMULATED_WITH)
+        self.camera.borrow(made_with)
+        if made_with:
+            self._pairs[choice_key(self.blurred.value)] = made_with["clear"]
+        self._pair_clear_image()
+
     def _pair_clear_image(self) -> None:
         """Keep "x clear" beside "x blurred", since fusing two different scenes gives nonsense."""
         blurred = self.blurred.value
@@ -160,10 +176,13 @@ class ReconstructWidget(RunPanel):
             return
         scene = BLURRED_WORD.sub("*", blurred.name)
         matches = (layer for layer in self.clear.layers if CLEAR_WORD.sub("*", layer.name) == scene)
-        partner = next((layer for layer in matches if layer is not blurred), None)
+        partner = self.clear.listed(self._pairs.get(choice_key(blurred)))
+        if partner is None:
+            partner = next((layer for layer in matches if layer is not blurred), None)
+        self._pairs[choice_key(blurred)] = choice_key(partner)
         if partner is not self._partner:
             if self.clear.value is self._partner:
-                self.clear.choose(partner)
+                self.clear.choose(partner, by_hand=False)
             self._partner = partner
 
 

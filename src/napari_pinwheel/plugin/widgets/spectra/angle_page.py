@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from ....analysis.angles import angle_map
-from .cubes import Source
 from .session import Session
 from .tool_page import TargetPicker, ToolPage
 
@@ -22,7 +21,7 @@ class AnglePage(ToolPage):
         )
 
     def prepare(self) -> tuple[Any, Any]:
-        source = Source.of(self.cube.value)
+        source = self.session.cubes.source_of(self.cube.value)
         target = self.target.target_in(source)
 
         def done(degrees: np.ndarray) -> None:

@@ -11,7 +11,7 @@ from ....analysis.layer_rois import rois_of_layer
 from ....analysis.pairing import pair_references
 from ....analysis.regions import ROI
 from ...layers import placement
-from ...rois.editing import CHART_PROMPT, add_rois
+from ...rois.editing import CHART_PROMPT, add_rois, start_drawing
 from ...rois.tracking import IGNORED
 from ..common import Job
 from .cubes import Source
@@ -33,7 +33,7 @@ class ChartTool:
         self._corners = self._session.viewer.add_points(
             ndim=2, name="chart corners", metadata={IGNORED: True}, **look, **placement(main.layer)
         )
-        self._corners.mode = "add"
+        start_drawing(self._session.viewer, self._corners, "add")
         self._corners.events.data.connect(self._on_corner)
         self._job.message.say(CHART_PROMPT)
 

@@ -9,12 +9,13 @@ from ....analysis.styles import PALETTE
 from ....core import PinwheelError
 from ...layers import is_cube
 from ..common import LayerPicker, Picker, ThemedPlot
-from .cubes import Source
 from .session import Session
 from .tool_page import ToolPage
 from .traces import line_pen
 
 SCORES = ("PSNR (dB)", "SSIM", "SAM (degrees)")
+# A truth that reaches this share of the peak gains under 1 dB from the rest.
+NEARLY_FULL = 0.9
 
 
 class ComparePage(ToolPage):
@@ -32,7 +33,7 @@ class ComparePage(ToolPage):
         self.plot.theme_changed.connect(self._draw)
 
     def prepare(self) -> tuple[Any, Any]:
-        source, truth = Source.of(self.cube.value), Source.of(self.truth.value)
+        source, truth = map(self.session.cubes.source_of, (self.cube.value, self.truth.value))
         if source.layer is truth.layer:
             raise PinwheelError("The cube and the truth are the same layer. Choose two.")
 
@@ -42,7 +43,7 @@ class ComparePage(ToolPage):
             self.save_button.setEnabled(True)
             self._draw()
             self.add_map(result.error_map, source, f"{source.cube.name} RMS error", colormap="inferno")
-            self.message.say(repr(result))
+            self.message.say(repr(result), _peak_note(result))
 
         return lambda progress: compare_cubes(source.cube, truth.cube, progress=progress), done
 
@@ -54,3 +55,13 @@ class ComparePage(ToolPage):
             pen = line_pen(self.plot.readable(PALETTE[1]))
             known = np.where(np.isfinite(values), values, np.nan)
             self.plot.plot(self.columns["wavelength_nm"], known, pen=pen, antialias=True, connect="finite")
+
+
+def _peak_note(result: CubeComparison) -> str:
+    share = result.truth_peak / result.peak
+    if share > NEARLY_FULL:
+        return ""
+    on_own_peak = (
+        f" With its own maximum as the peak, the PSNR is {result.psnr_on_truth_peak:.2f} dB." if share else ""
+    )
+    return f"The truth reaches only {100 * share:.3g}% of the peak, so PSNR and SSIM flatter.{on_own_peak}"

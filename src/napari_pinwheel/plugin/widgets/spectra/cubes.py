@@ -24,12 +24,6 @@ class Source:
     # References averaged over this cube's bands.
     averaged: dict[Any, Any] = field(default_factory=dict)
 
-    @classmethod
-    def of(cls, layer: Any) -> "Source":
-        if layer is None:
-            raise PinwheelError("Open a cube first, or give a 3-D image its wavelengths in the View widget.")
-        return cls(layer, Cube.from_layer(layer), from_world(layer))
-
 
 class CubeList(QObject):
     """A new cube is plotted at once, along with those of the same size and scale.
@@ -50,6 +44,7 @@ class CubeList(QObject):
         self._stale: set[Any] = set()
         self._seen_at: dict[Any, Any] = {}
         self._soon = timer(self, 0, self.flush)
+        viewer.dims.events.units.connect(self._on_world_units)
         follow_layer_list(viewer, self._on_list)
 
     @property
@@ -65,6 +60,11 @@ class CubeList(QObject):
         """The topmost plotted cube, on which ROIs are placed and whose band is marked."""
         return next(iter(self.plotted or self.sources), None)
 
+    def source_of(self, layer: Any) -> Source:
+        if layer is None:
+            raise PinwheelError("Open a cube first, or give a 3-D image its wavelengths in the View widget.")
+        return Source(layer, Cube.from_layer(layer), from_world(layer, self._viewer.dims.units))
+
     def tick(self, layer: Any, plotted: bool) -> None:
         self._ticked = self._ticked | {layer} if plotted else self._ticked - {layer}
         self.changed.emit()
@@ -79,7 +79,7 @@ class CubeList(QObject):
                 self.notes.append(f"To plot {layer.name}, give it wavelengths in the View widget.")
                 continue
             try:
-                source = held[layer] if layer in held and layer not in self._stale else Source.of(layer)
+                source = held[layer] if layer in held and layer not in self._stale else self.source_of(layer)
             except (PinwheelError, np.linalg.LinAlgError) as error:
                 self.notes.append(f"{layer.name} is not plotted. {error}")
                 continue
@@ -100,6 +100,10 @@ class CubeList(QObject):
             for name in ("data", "name", "metadata", *PLACEMENT_EVENTS):
                 layer.events[name].connect(self._on_layer)
             layer.events.set_data.connect(self._on_refresh)
+        self._soon.start()
+
+    def _on_world_units(self, _event: Any) -> None:
+        self._stale.update(source.layer for source in self.sources)
         self._soon.start()
 
     def _on_layer(self, event: Any) -> None:

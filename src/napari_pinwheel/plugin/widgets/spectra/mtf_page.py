@@ -1,11 +1,14 @@
 """The tab that measures sharpness before and after reconstruction."""
 
 from collections.abc import Callable
+from functools import partial
 from html import escape
 from typing import Any
 
-from ....analysis.layer_rois import from_world
-from ....analysis.mtf import MTF, slanted_edge_mtf
+import numpy as np
+
+from ....analysis.layer_rois import from_world, to_world
+from ....analysis.mtf import FREQUENCIES, MTF, slanted_edge_mtf
 from ....analysis.styles import PALETTE
 from ....core import Cube, PinwheelError
 from ....core.encodings import ENCODINGS
@@ -46,7 +49,12 @@ class MTFPage(ToolPage):
         if self.edge.target is None:
             raise PinwheelError("Choose the ROI that lies across the edge.")
         layers = [layer for layer in (self.before.value, self.after.value) if layer is not None]
-        measurers = dict(map(self._measurer, layers))
+        finest = min(layers, key=self._pixel_side)
+        measurers = dict(self._measurer(layer, finest) for layer in layers)
+        is_mixed = not np.allclose(
+            [self._pixel_side(layer) / self._pixel_side(finest) for layer in layers], 1
+        )
+        note = f"Frequencies are per pixel of {finest.name}." if is_mixed else ""
 
         def work(_progress: Any) -> dict[str, MTF | PinwheelError]:
             results: dict[str, MTF | PinwheelError] = {}
@@ -57,10 +65,14 @@ class MTFPage(ToolPage):
                     results[name] = error
             return results
 
-        return work, self._show
+        return work, partial(self._show, note)
 
-    def _measurer(self, layer: Any) -> tuple[str, Callable[[], MTF]]:
-        roi, name = self.edge.target.within(from_world(layer)), layer.name
+    def _pixel_side(self, layer: Any) -> float:
+        return float(np.sqrt(abs(np.linalg.det(to_world(layer, self.viewer.dims.units)))))
+
+    def _measurer(self, layer: Any, finest: Any) -> tuple[str, Callable[[], MTF]]:
+        roi, name = self.edge.target.within(from_world(layer, self.viewer.dims.units)), layer.name
+        size = self._pixel_side(finest) / self._pixel_side(layer)
         chosen = self.encoding.value
         options = {"encoding": layer.metadata.get("encoding", chosen) if chosen == "auto" else chosen}
         image = layer.data[0] if layer.multiscale else layer.data
@@ -69,22 +81,25 @@ class MTFPage(ToolPage):
                 raise PinwheelError(f"Move the slider to one of the bands of {name}.")
             image, options["wavelength"] = Cube.from_layer(layer), wavelengths[band]
             name = f"{name}, {wavelengths[band]:g} nm"
-        return name, lambda: slanted_edge_mtf(image, roi, **options)
+        return name, lambda: slanted_edge_mtf(image, roi, **options).per_pixel_of(size)
 
-    def _show(self, results: dict[str, MTF | PinwheelError]) -> None:
+    def _show(self, note: str, results: dict[str, MTF | PinwheelError]) -> None:
         curves = {name: result for name, result in results.items() if isinstance(result, MTF)}
-        self.columns = {FREQUENCY: next(iter(curves.values())).frequencies} if curves else {}
-        self.columns |= {name: each.values for name, each in curves.items()}
+        self.columns = {FREQUENCY: FREQUENCIES} if curves else {}
+        for name, each in curves.items():
+            self.columns[name] = np.interp(FREQUENCIES, each.frequencies, each.values, right=np.nan)
         self.save_button.setEnabled(bool(curves))
         self._draw()
         report = self.message.say if len(curves) == len(results) else self.message.fail
-        report("\n".join(f"{name}: {result}" for name, result in results.items()))
+        report("\n".join([*(f"{name}: {result}" for name, result in results.items()), note]).strip())
 
     def _draw(self) -> None:
         self.plot.clear()
         for colour, (name, values) in zip(PALETTE, list(self.columns.items())[1:], strict=False):
             pen = line_pen(self.plot.readable(colour))
-            self.plot.plot(self.columns[FREQUENCY], values, pen=pen, antialias=True, name=escape(name))
+            self.plot.plot(
+                self.columns[FREQUENCY], values, pen=pen, antialias=True, name=escape(name), connect="finite"
+            )
 
 
 def _is_picture(layer: Any) -> bool:

@@ -17,13 +17,13 @@ from qtpy.QtWidgets import (
 
 from ....analysis.comparison import SCALINGS
 from ....analysis.tables import scaling_advice, summarise
-from ...rois.editing import CHART_PROMPT, new_shapes
-from ..common import Message, Panel
+from ...rois.editing import CHART_PROMPT, new_shapes, start_drawing
+from ..common import Message, Panel, ask_where_to_save
 from .chart import ChartTool
 from .legend import Legend
 from .plot import SpectraPlot
 from .references import References
-from .saving import CSV, FIGURES, ROI_FILES, Files, ask_where_to_save
+from .saving import CSV, FIGURES, ROI_FILES, Files
 from .session import Session
 from .table import ScoreTable
 
@@ -154,8 +154,7 @@ class PlotPage(Panel):
         if self._shapes is None or self._shapes not in self.viewer.layers:
             main = self.session.cubes.main
             self._shapes = new_shapes(self.viewer, main and main.layer)
-        self.viewer.layers.selection.active = self._shapes
-        self._shapes.visible, self._shapes.mode = True, "add_rectangle"
+        start_drawing(self.viewer, self._shapes, "add_rectangle")
         self.message.say("Drag on the image. To move an ROI, use the layer's Select tool (S).")
 
     def _ask_for_references(self, **options: bool) -> None:

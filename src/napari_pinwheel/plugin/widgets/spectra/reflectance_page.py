@@ -7,8 +7,8 @@ from qtpy.QtWidgets import QDoubleSpinBox
 from ....analysis.reflectance import to_reflectance
 from ....core import Cube
 from ...layers import placement, show
+from ...rois.editing import raise_rois
 from ...rois.tracking import Tracked
-from .cubes import Source
 from .session import Session
 from .tool_page import TargetPicker, ToolPage
 
@@ -35,12 +35,13 @@ class ReflectancePage(ToolPage):
         self.known.changed.connect(lambda: self.level.setVisible(self.known.value is None))
 
     def prepare(self) -> tuple[Any, Any]:
-        source = Source.of(self.cube.value)
+        source = self.session.cubes.source_of(self.cube.value)
         white, dark = self.white.target_in(source), self.dark.target_in(source)
         known = self.known.target or self.level.value()
 
         def done(cube: Cube) -> None:
             layer = show(cube, self.viewer, **placement(source.layer, 3))
+            raise_rois(self.viewer)
             self.message.say(f"Added {layer.name}.", *cube.notes[len(source.cube.notes) :])
 
         return lambda progress: to_reflectance(

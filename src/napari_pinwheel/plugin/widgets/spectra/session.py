@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from qtpy.QtCore import QObject, Signal
@@ -20,6 +21,8 @@ from .measuring import Measurement, Measurer, made_exact
 
 _SETTLE_MS = 120
 
+_references_by_viewer: WeakKeyDictionary = WeakKeyDictionary()
+
 
 class Curve(NamedTuple):
     measurement: Measurement
@@ -32,7 +35,7 @@ class Session(QObject):
     Attributes:
         curves: One for each ROI on each plotted cube.
         cursor_curves: One for each plotted cube.
-        references: By name.
+        references: By name. They last as long as the viewer, as the pairings in its layers do.
     """
 
     # With the curves that changed.
@@ -45,7 +48,7 @@ class Session(QObject):
         self.viewer = viewer
         self.curves: list[Curve] = []
         self.cursor_curves: list[Curve] = []
-        self.references: dict[str, Spectrum] = {}
+        self.references: dict[str, Spectrum] = _references_by_viewer.setdefault(viewer, {})
         self.scaling = "none"
         self._follows_cursor = True
         self._gains: dict[Source, float] = {}

@@ -9,10 +9,11 @@ from qtpy.QtWidgets import QLabel, QPushButton
 from ....analysis.tables import write_rows
 from ....core import PinwheelError, Spectrum
 from ...layers import is_cube, placement
+from ...rois.editing import raise_rois
 from ...rois.tracking import Tracked
-from ..common import LayerPicker, Panel, Picker
+from ..common import LayerPicker, Panel, Picker, ask_where_to_save
 from .cubes import Source
-from .saving import CSV, ask_where_to_save
+from .saving import CSV
 from .session import Session
 
 
@@ -22,6 +23,7 @@ class TargetPicker(Picker):
     def __init__(self, session: Session, *kinds: str, none: str) -> None:
         super().__init__(none=none)
         self._session, self._kinds = session, kinds
+        self._slots: dict[str, Any] = {}
         session.settled.connect(self._relist)
         self._relist()
 
@@ -52,9 +54,22 @@ class TargetPicker(Picker):
         return targets
 
     def _relist(self) -> None:
-        if (texts := list(self._targets())) != self._listed:
-            self._listed = texts
-            self._fill(self.value)
+        before, self._slots = self._slots, {text: _slot(each) for text, each in self._targets().items()}
+        if (texts := list(self._slots)) == self._listed:
+            return
+        if self._value is not None and self._value not in texts:
+            slot = before[self._value]
+            renamed = (text for text in texts if text not in before and self._slots[text] == slot)
+            self._value = next(renamed, self._value)
+        self._listed = texts
+        self._fill(self._value)
+
+
+def _slot(target: Tracked | Spectrum | Source) -> Any:
+    """Return what stays the same when a target is renamed."""
+    if isinstance(target, Tracked):
+        return target.layer, target.place
+    return target.layer if isinstance(target, Source) else target
 
 
 class ToolPage(Panel):
@@ -106,6 +121,7 @@ class ToolPage(Panel):
 
     def add_map(self, image: Any, source: Source, name: str, **look: Any) -> None:
         self.viewer.add_image(image, name=name, rgb=False, **look, **placement(source.layer))
+        raise_rois(self.viewer)
 
     def _follow_main(self) -> None:
         main = self.session.cubes.main

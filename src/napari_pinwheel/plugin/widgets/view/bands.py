@@ -9,14 +9,16 @@ from qtpy.QtCore import QObject
 from qtpy.QtWidgets import QComboBox, QPushButton
 
 from ....core import Cube, PinwheelError, PSFStack
-from ....core.bands import ascending
-from ....core.layer_state import layer_metadata
+from ....core.bands import SAME_WAVELENGTH_NM, ascending
+from ....core.layer_state import layer_arguments, layer_metadata
 from ....core.wavelength_text import format_wavelengths, parse_wavelengths
 from ...band_axis import BAND_AXIS, is_stack, layer_wavelengths
 from ...band_grid import line_up_bands
 from ...layers import is_psf, placement, show
 from ...sources import stack_in_source_file
 from ..common import Job, LayerPicker, Panel, WavelengthsEdit, row
+
+PER_BAND = ("band_widths", "band_quality", "halo")
 
 
 class BandRows(QObject):
@@ -79,9 +81,10 @@ class BandRows(QObject):
         if self.axis.isEnabled() and shape.count(len(wavelengths)) == 1:
             axis = shape.index(len(wavelengths))
         in_order, _ = ascending(wavelengths, shape[axis], "layer")
+        per_band = _per_band_details(layer, wavelengths)
         if axis == 0 and is_stack(layer) and np.array_equal(in_order, wavelengths):
-            details = {"pinwheel": self._file_details} if self._file_details else {}
-            layer.metadata = {**layer.metadata, **details, "wavelengths": wavelengths}
+            details = self._file_details or layer.metadata.get("pinwheel", {}) | per_band
+            layer.metadata = layer.metadata | {"wavelengths": wavelengths, "pinwheel": details}
             line_up_bands(self._panel.viewer, layer)
             self._show_layer()
             self._panel.message.say(f"The layer has {len(wavelengths)} bands.")
@@ -89,13 +92,33 @@ class BandRows(QObject):
         # The user's layer keeps its layout, so the bands go first and ascending in a new one.
         if axis == 0 and is_stack(layer):
             kind = PSFStack if is_psf(layer) or layer.ndim == 4 else Cube
-            stack, place = kind.from_layer(layer, wavelengths), placement(layer, layer.ndim)
+            stack = kind(**layer_arguments(kind, layer, wavelengths) | per_band)
+            place = placement(layer, layer.ndim)
         else:
             data = layer.data[0] if layer.multiscale else layer.data
-            stack, place = Cube(_bands_first(data, axis), wavelengths), {}
+            stack = Cube(_bands_first(data, axis), wavelengths)
+            plane = (-2, -1) if layer.rgb else [other for other in range(3) if other != axis]
+            place = placement(layer, 3, axes=plane)
         added = show(replace(stack, name=f"{layer.name} by band"), self._panel.viewer, **place)
         self._picker.choose(added)
         self._panel.message.say("Added a layer with the bands first and in ascending order.")
+
+
+def _per_band_details(layer: Any, wavelengths: np.ndarray) -> dict[str, Any]:
+    """Return the layer's numbers for each band, for the bands that it has now: some may have been cut."""
+    if "pinwheel" not in layer.metadata:
+        return {}
+    before = np.ravel(layer.metadata.get("wavelengths", ()))
+    now, then = np.nonzero(np.abs(wavelengths[:, None] - before.astype(float)) <= SAME_WAVELENGTH_NM)
+    are_known = np.array_equal(now, np.arange(len(wavelengths)))
+    details = {}
+    for name in PER_BAND:
+        if (values := layer.metadata["pinwheel"].get(name)) is None:
+            continue
+        if are_known and len(values) == len(before):
+            values = np.asarray(values)[then]
+        details[name] = values if len(values) == len(wavelengths) else None
+    return details
 
 
 def _bands_first(data: Any, axis: int) -> Any:

@@ -69,6 +69,22 @@ def blocks(
         )
 
 
+def mixed_bands(
+    cube: Cube, matrix: np.ndarray, *, fill: float | None = None, progress: Progress | None = None
+) -> np.ndarray:
+    """Return `matrix` times the cube's bands, as fractions of full scale. Gaps count as `fill`, or NaN."""
+    used = np.flatnonzero(matrix.any(axis=0))
+    mixed = np.zeros((len(matrix), *cube.shape[1:]), np.float32)
+    for bands, rows in blocks(cube, progress=progress, bands=slice(used[0], used[-1] + 1)):
+        if len(reached := np.flatnonzero(matrix[:, bands].any(axis=1))):
+            values = read_values(cube, (bands, rows), np.float32)
+            if fill is not None:
+                values[np.isnan(values)] = fill
+            targets = slice(reached[0], reached[-1] + 1)
+            mixed[targets, rows] += np.tensordot(matrix[targets, bands] / full_scale(cube), values, axes=1)
+    return mixed
+
+
 def full_scale(cube: Cube) -> float:
     """Return the stored value that stands for 1: the largest of an integer type."""
     dtype = np.dtype(cube.data.dtype)

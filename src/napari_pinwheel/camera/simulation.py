@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from ..analysis.values import blocks, full_scale, read_values
+from ..analysis.values import mixed_bands
 from ..core import Cube, PinwheelError, encode_srgb, require_choice, require_type, resampling_matrix
 from ..core.bands import describe, describe_bands
 from ..core.encodings import STORED_ENCODINGS
@@ -100,14 +100,7 @@ def _on_camera_bands(cube: Cube, camera: Camera, progress: Progress) -> np.ndarr
             f"The cube ({describe(cube.wavelengths)}) does not cover the camera's bands at "
             f"{describe_bands(camera.wavelengths, missing)}. Use a PSF stack within the cube's range."
         )
-    used = np.flatnonzero(matrix.any(axis=0))
-    scene = np.zeros((len(matrix), *cube.shape[1:]), np.float32)
-    for bands, rows in blocks(cube, progress=progress, bands=slice(used[0], used[-1] + 1)):
-        values = read_values(cube, (bands, rows), np.float32)
-        if np.isnan(values).any():
-            raise PinwheelError("The cube holds NaN, infinite or no-data values. Fill or crop them first.")
-        reached = np.flatnonzero(matrix[:, bands].any(axis=1))
-        if len(reached):
-            targets = slice(reached[0], reached[-1] + 1)
-            scene[targets, rows] += np.tensordot(matrix[targets, bands] / full_scale(cube), values, axes=1)
+    scene = mixed_bands(cube, matrix, progress=progress)
+    if np.isnan(scene.max()):
+        raise PinwheelError("The cube holds NaN, infinite or no-data values. Fill or crop them first.")
     return scene

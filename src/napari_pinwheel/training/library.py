@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 from torch.nn import functional
 
-from ..core import Cube, MissingInputError, PinwheelError, as_fraction, resampling_matrix
+from ..analysis.values import mixed_bands
+from ..core import Cube, MissingInputError, PinwheelError, resampling_matrix
 from ..core.bands import describe, hold_ends
 from ..io import atomic_path, read_cube
 
@@ -108,12 +109,7 @@ def load_scene(
         )
     matrix = resampling_matrix(cube.wavelengths, wavelengths).astype(np.float32)
     hold_ends(matrix, cube.wavelengths, wavelengths)
-    scene = np.zeros((len(wavelengths), *cube.shape[1:]), np.float32)
-    for band in np.flatnonzero(matrix.any(axis=0)):
-        stored = np.asarray(cube.data[band])
-        values = np.where(np.isfinite(stored) & (stored != cube.no_data), as_fraction(stored), 0)
-        for target in np.flatnonzero(matrix[:, band]):
-            scene[target] += matrix[target, band] * values
+    scene = mixed_bands(cube, matrix, fill=0)
     if not scene.max() > 0:
         raise PinwheelError(f"{path.name} is black. Take it out of the folder.")
     return scene / scene.max()

@@ -49,6 +49,8 @@ def test_files_are_replaced_only_with_force(run):
     run(*QUICK, "--save", "d.toml")
     with pytest.raises(pw.PinwheelError, match="force"):
         run("d.toml", "--wings", "5", "--save", "d.toml")
+    with pytest.raises(pw.PinwheelError, match="made from"):
+        run("d.toml", "--table", "d.toml", "--force")
     assert pw.read_design("d.toml") == SMALL
     run("d.toml", "--wings", "5", "--save", "d.toml", "--force")
     assert pw.read_design("d.toml") == SMALL.replace(wings=5)

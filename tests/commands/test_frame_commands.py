@@ -159,6 +159,15 @@ def test_inputs_that_bear_a_results_name_are_kept(run):
         assert "made from" in run(*command, "--force", status=1)
 
 
+def test_results_may_lie_below_a_folder_of_bands_but_not_among_them(run, camera):
+    for nm, psf in zip(camera.wavelengths, camera.psf.data, strict=True):
+        pw.write_image(f"psfs/inner/psf_{nm:g}nm.tif", psf)
+    command = ["reconstruct", "blurred.tif", *LINEAR, "--force", "--psf"]
+    assert "made from" in run(*command, "psfs", "-o", f"psfs/inner/psf_{nm:g}nm.tif", status=1)
+    for _ in range(2):
+        run(*command, "psfs/inner", "-o", "psfs/inner/results/cube.ome.tif")
+
+
 def test_a_folder_of_results_may_bear_the_name_of_a_setting(run):
     command = ["batch", "blurred.tif", *LINEAR, "-o", "nikon 5100/linear"]
     run(*command)

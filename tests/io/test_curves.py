@@ -237,7 +237,11 @@ def test_thousands(save, text):
 
 @pytest.mark.parametrize(
     "text",
-    ["nm;a\n400;850\n450;4.602\n500;12.340\n550;990\n", "nm;400;450;500;550\na;850;4.602;12.340;990\n"],
+    [
+        "nm;a\n400;850\n450;4.602\n500;12.340\n550;990\n",
+        "nm\ta\n400\t850\n450\t4.602\n500\t12.340\n550\t990\n",
+        "nm;400;450;500;550\na;850;4.602;12.340;990\n",
+    ],
 )
 def test_a_dot_that_may_group_thousands_is_asked_about(save, text):
     with pytest.raises(pw.MissingInputError, match=r"dot in '4\.602'"):
@@ -252,6 +256,7 @@ def test_a_dot_that_may_group_thousands_is_asked_about(save, text):
         "Averages;10\nnm;1\n400;4.602\n450;12.340\n500;1.250\n",
         "nm;400;450;500\na;4.602;12.340;1.250\n",
         "nm;a\n400;4.602\n450;12\n500;0.250\n",
+        "nm;a\n400;4.602\n450;0\n500;1.250\n",
         "nm;a\n400;4.602\n450;12\n500;1250\n",
         "nm,a\n400,4.602\n450,12\n500,1.250\n",
     ],
@@ -414,6 +419,15 @@ def test_digitised_curves_keep_their_names_and_wavelengths(save):
     assert [curve.name for curve in pw.read_spectra(path)] == ["Blue", "Green", "Red"]
     response = pw.read_response(path)
     assert response.wavelengths[response.data.argmax(axis=1)].tolist() == [600.1, 540.2, 450.5]
+
+
+def test_one_digitised_curve_keeps_its_name(save):
+    assert pw.read_spectra(save("Leaf,\nX,Y\n400.2,0.1\n450.7,0.2\n520.1,0.4\n"))[0].name == "Leaf"
+
+
+def test_more_than_three_channels_are_not_reordered_unannounced(save, sample):
+    response = pw.read_response(save("nm,Blue,Green,Red,NIR\n400,1,0,0,0\n550,0,1,0,0\n700,0,0,1,1\n"))
+    assert "order Red, Green, Blue, NIR" in " ".join(pw.Camera(sample.camera.psf, response).notes)
 
 
 def test_a_response_without_wavelengths_asks_for_them(tmp_path):

@@ -226,5 +226,5 @@ def test_every_image_on_offer_can_be_read_as_one(viewer, qtbot, tmp_path):
     for widget, name in ((ReconstructWidget(viewer), "blurred"), (RefineWidget(viewer), "chart")):
         qtbot.addWidget(widget)
         offered = getattr(widget, name).layers
-        assert [layer.name for layer in offered] == ["planar", "blurred"]
-        assert [pw.prepare_capture(layer).data.shape for layer in offered] == [(16, 16, 3)] * 2
+        assert [layer.name for layer in offered] == ["planes", "array", "planar", "blurred"]
+        assert [pw.prepare_capture(layer).data.shape for layer in offered] == [(16, 16, 3)] * 4

@@ -209,6 +209,61 @@ def test_a_real_capture_gets_its_own_camera_back_after_a_simulation(widget, qtbo
     assert widget.camera.psf.value is own and widget.camera.chosen() == before
 
 
+@pytest.fixture
+def simulate(widget, qtbot, psf, scene):
+    simulate = SimulateWidget(widget.viewer)
+    qtbot.addWidget(simulate)
+    pw.show(scene, widget.viewer, scale=(1, 2, 2), translate=(0, 100, 50))
+    simulate.camera.psf.choose(pw.show(psf, widget.viewer))
+    widget.camera.response.choose(RESPONSE, by_hand=False)
+    widget.method.choose("linear")
+    return simulate
+
+
+def test_a_simulated_clear_image_keeps_its_camera_and_another_is_named(widget, simulate, qtbot):
+    simulate.camera.response.choose("CIE to sRGB")
+    press(simulate, qtbot)
+    widget.blurred.choose(None)
+    assert widget.camera.response.value == "CIE to sRGB"
+    assert "not the camera" not in " ".join(result(widget, qtbot).notes)
+    widget.camera.response.choose(RESPONSE)
+    assert "not the camera that simulated" in result(widget, qtbot).notes[0]
+
+
+def test_wavelengths_typed_for_a_simulation_are_carried_over(widget, simulate, qtbot, psf, tmp_path):
+    np.save(tmp_path / "bare.npy", psf.data)
+    simulate.camera.psf.choose(tmp_path / "bare.npy")
+    simulate.camera.psf.wavelengths.setText("420:660:10")
+    simulate.camera.response.choose(RESPONSE)
+    press(simulate, qtbot)
+    np.testing.assert_allclose(result(widget, qtbot).wavelengths, psf.wavelengths)
+
+
+@pytest.mark.parametrize("channels", [2, 4, 6])
+def test_captures_of_any_channels_lie_on_their_scene(widget, simulate, qtbot, psf, scene, tmp_path, channels):
+    peaks = np.linspace(450, 630, channels)[:, None]
+    response = pw.Response(np.exp(-(((psf.wavelengths - peaks) / 40) ** 2)), psf.wavelengths)
+    pw.write_response(tmp_path / "sensor.csv", response)
+    simulate.camera.response.choose(tmp_path / "sensor.csv")
+    press(simulate, qtbot)
+    camera = pw.Camera(psf, pw.read_response(tmp_path / "sensor.csv"))
+    expected = pw.reconstruct(camera, *pw.simulate(camera, scene), method="linear")
+    np.testing.assert_allclose(result(widget, qtbot).data, expected.data, atol=1e-5)
+    for layer in (widget.blurred.value, widget.viewer.layers[-1]):
+        assert layer.data.shape[1:] == scene.shape[1:]
+        assert layer.data_to_world((0, 1, 1))[1:] == (102, 52)
+
+
+def test_the_cube_is_not_saved_over_the_camera(widget, psf, capture, tmp_path, monkeypatch):
+    path = tmp_path / "psf.ome.tif"
+    pw.write_psf(path, psf)
+    widget.blurred.choose(widget.viewer.add_image(capture.blurred))
+    widget.camera.psf.choose(path)
+    monkeypatch.setattr(widget.output, "checked", lambda: path)
+    widget.run()
+    assert "must stay" in widget.message.text()
+
+
 def test_the_sample_opens_with_its_whole_scene_in_view():
     viewer = ViewerModel()
     for data, options, kind in chart_sample():

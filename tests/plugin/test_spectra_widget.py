@@ -359,7 +359,7 @@ def test_rois_saved_over_a_binned_quick_look_load_where_they_were_drawn(user, tm
         user.command("Load ROIs...", tmp_path / "rois.json")
         shapes, masks = user.viewer.layers[-2:]
         assert_mean(pw.roi_spectra(whole, shapes)[0].values, DATA[:, 2:7, 3:10])
-        np.testing.assert_array_equal(masks.data, labels)
+        np.testing.assert_array_equal(np.argwhere(masks.data) + masks.translate, np.argwhere(labels))
 
 
 def test_references_outlast_the_widget(chart, qtbot, monkeypatch):

@@ -157,7 +157,7 @@ def _on_bands(response: Response | None, bands: np.ndarray) -> tuple[np.ndarray,
         )
     # A wider band collects more of the curve.
     widths = band_widths(bands) if len(bands) > 1 else 1.0
-    notes = []
+    notes = [f"The response: {note}" for note in response.notes]
     if outside.any():
         notes.append(
             f"The response does not cover {describe_bands(bands, outside)}, and was taken as zero there."

@@ -78,8 +78,10 @@ def design(
     changes = {name: _parse(text) for name, text in typed.items() if text is not None}
     start = starting_parameters(source)
     files += existing_fabrication_files(masks) if masks else []
-    # The design file is no such input: saving over it is how it is edited.
     refuse_overwrite(files, force, [start.get("heights"), response])
+    # Saving over the design file is how it is edited, but nothing else may replace it.
+    if Path(source).expanduser().is_file():
+        refuse_overwrite([path for path in files if path != save], force, [source])
     if start.get("heights") == Path(source).absolute() and not {"focal_length_mm", "pixel_um"} <= set(
         changes
     ):

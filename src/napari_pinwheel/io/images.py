@@ -52,6 +52,11 @@ def has_channels_last(shape: tuple[int, ...]) -> bool:
     return len(shape) == 3 and (shape[2] <= MAX_PLANES or shape[2] <= MAX_CHANNELS < min(shape[:2]))
 
 
+def has_channels_first(shape: tuple[int, ...]) -> bool:
+    """Whether a shape that is known to be one image's is (channels, rows, columns)."""
+    return len(shape) == 3 and shape[0] <= MAX_CHANNELS and not has_channels_last(shape)
+
+
 def _require_one_image(shape: tuple[int, ...]) -> None:
     if len(shape) != 2 and not has_channels_last(shape):
         raise PinwheelError(f"It holds a stack of shape {shape}, not one image. Open it as a cube.")

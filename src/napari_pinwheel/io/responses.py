@@ -118,7 +118,12 @@ def _in_image_order(curves: list[Spectrum], notes: list[str]) -> list[list[Spect
             notes.append("Its two green channels were averaged.")
         if unused := [curve for curve in others if curve not in extra]:
             notes.append(f"Only the colour channels were read, and not {_listing(unused)}.")
-        return [red, green, blue, *([curve] for curve in extra)]
+        ordered = [red, green, blue, *([curve] for curve in extra)]
+        places = [curves.index(channel[0]) for channel in ordered]
+        if extra and places != sorted(places):
+            order = _listing([channel[0] for channel in ordered])
+            notes.append(f"The channels were put in the order {order}, which the images must have too.")
+        return ordered
     if len(curves) == 2 and sum(map(bool, (red, green, blue))) == 2:
         missing = list(COLOURS)[[red, green, blue].index([])]
         raise MissingInputError(f"It has no values for {missing}. Add them, or pass channels=.", "channels")

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from ..core import Cube, MissingInputError, PinwheelError, PSFStack, require_type
 from . import envi
 from .axes import arrange
+from .band_folder import series_in
 from .containers import container_of, format_module
 from .files import PathLike, reading, require_loadable, short_name
 from .record import decode_record
@@ -201,20 +202,18 @@ def written_paths(path: PathLike) -> list[Path]:
 
 
 def protect_inputs(outputs: Iterable[Path], inputs: Iterable[object]) -> None:
-    """Refuse to replace any of the paths among `inputs`, its ENVI header, or anything in such a folder."""
+    """Refuse to replace any of the paths among `inputs`, its ENVI header, or a file of such a folder."""
     named = [Path(name).expanduser() for name in inputs if isinstance(name, str | os.PathLike)]
     headers = [envi.header_of(path) for path in named if path.is_file()]
-    sources = [path for path in (*named, *headers) if path and path.exists()]
+    wrapped = [bands[0].parent for path in named if path.is_dir() for bands in series_in(path).values()]
+    sources = [path for path in (*named, *headers, *wrapped) if path and path.exists()]
     for output in filter(Path.exists, map(Path.expanduser, outputs)):
         for source in sources:
-            if _lies_in(output, source) or _lies_in(source, output):
+            holders = (source, *source.resolve().parents)
+            if output.resolve().parent.samefile(source) or any(map(output.samefile, holders)):
                 raise PinwheelError(
                     f"Cannot write {output}: it is made from {source}, which must stay. Choose another name."
                 )
-
-
-def _lies_in(path: Path, place: Path) -> bool:
-    return any(map(place.samefile, (path, *path.resolve().parents)))
 
 
 def write_cube(path: PathLike, cube: Cube) -> None:

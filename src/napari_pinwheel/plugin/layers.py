@@ -10,12 +10,12 @@ from napari.layers import Image
 from ..analysis.layer_rois import capture_grid, to_world
 from ..core import Cube, PinwheelError, PSFStack
 from ..core.layer_state import layer_metadata
+from ..io.images import has_channels_first, has_channels_last
 from .band_axis import current_band, go_to_wavelength, is_stack, label_wavelengths, layer_wavelengths, unwrap
 from .band_grid import on_band_slider
 
 LayerData = tuple[Any, dict[str, Any], str]
 
-MAX_CHANNELS = 4
 # Contrast limits come from this many bands, and at most this many rows and columns of each.
 SAMPLED_BANDS = 3
 SAMPLED_SIDE = 256
@@ -23,7 +23,7 @@ SAMPLED_SIDE = 256
 LINEAR_GAMMA = 0.45
 # The metadata key that ties a colour picture to its cube's layer.
 PICTURE_OF = "picture_of"
-# The key that ties a simulated blurred capture to its "clear" image, "psf" and "response".
+# The key that ties a simulated capture to the "choice" and "record" of its camera, and its "clear" image.
 SIMULATED_WITH = "simulated_with"
 # The key that marks the layers which Design makes.
 PREVIEW = "design_preview"
@@ -54,14 +54,11 @@ def is_source_image(layer: Any) -> bool:
 
 
 def could_be_capture(layer: Any) -> bool:
-    """Whether a layer is one image, with any channels last or else in a TIFF that can be read again."""
-    if not is_source_image(layer) or layer_wavelengths(layer) is not None:
+    """Whether a layer is one image, with any channels first or last."""
+    if not is_source_image(layer) or layer_wavelengths(layer) is not None or is_psf(layer):
         return False
     shape = layer.data.shape
-    if len(shape) != 3:
-        return len(shape) == 2
-    is_tiff = str(layer.source.path).lower().endswith((".tif", ".tiff"))
-    return shape[2] <= MAX_CHANNELS or (shape[0] <= MAX_CHANNELS and is_tiff and not layer.multiscale)
+    return len(shape) == 2 or has_channels_last(shape) or has_channels_first(shape)
 
 
 def layer_data(stack: Cube | PSFStack, **options: Any) -> LayerData:
@@ -159,7 +156,9 @@ def capture_data(image: np.ndarray, name: str, encoding: str, **options: Any) ->
         "gamma": LINEAR_GAMMA if encoding == "linear" else 1.0,
         "metadata": {"encoding": encoding},
     }
-    return image, {**look, **options}, "image"
+    # napari takes the last two axes of anything but a colour image for its rows and columns.
+    shown = image if look["rgb"] or image.ndim == 2 else np.moveaxis(image, -1, 0)
+    return shown, {**look, **options}, "image"
 
 
 def _contrast_limits(cube: Cube) -> tuple[float, float]:

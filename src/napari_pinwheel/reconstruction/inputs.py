@@ -8,9 +8,9 @@ import numpy as np
 from ..camera import Camera, Photo, prepare_capture
 from ..core import MissingInputError, PinwheelError, require_choice, require_type
 from ..core.encodings import ENCODINGS
+from ..io.images import MAX_CHANNELS
 from .noise import Noise
 
-MAX_CHANNELS = 8
 # What a gap's pixel is. A seen one is zero.
 CLIPPED, ABSENT = 1, 2
 

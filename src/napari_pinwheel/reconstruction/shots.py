@@ -13,7 +13,7 @@ from ..camera.captures_frames import image_files
 from ..core import MissingInputError, PinwheelError
 from ..core.capture_names import CLEAR_WORD, scene_name
 from ..io.files import short_name
-from ..io.images import MAX_CHANNELS, MAX_PLANES, has_channels_last
+from ..io.images import MAX_PLANES, has_channels_first, has_channels_last
 from ..io.series import SeriesFile
 from ..io.units import natural_order
 
@@ -31,8 +31,7 @@ class Moment:
         frame = self.series[self.index]
         # On a cluster's worker, a lazy frame must not wait for another worker.
         frame = np.asarray(frame.compute(scheduler="synchronous") if hasattr(frame, "dask") else frame)
-        is_planar = frame.ndim == 3 and len(frame) <= MAX_CHANNELS and not has_channels_last(frame.shape)
-        return np.moveaxis(frame, 0, -1) if is_planar else frame
+        return np.moveaxis(frame, 0, -1) if has_channels_first(frame.shape) else frame
 
 
 @dataclass(frozen=True)

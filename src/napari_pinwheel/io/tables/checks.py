@@ -37,7 +37,7 @@ def require_undamaged(axis: Axis, block: Block) -> None:
 
 
 def require_clear_dots(grid: Grid, first_row: int) -> None:
-    """Between semicolons, 4.602 in a column with 850 may be 4602, unless some number shows otherwise."""
+    """In a column with 850, 4.602 may be 4602, unless some number shows otherwise."""
     is_number = np.isfinite(grid.values)
     if not all(DOT_GROUPED.fullmatch(cell) for cell in grid.text[is_number] if "." in cell):
         return
@@ -46,7 +46,8 @@ def require_clear_dots(grid: Grid, first_row: int) -> None:
         cells = grid.text[rows, column]
         # Where a decimal comma has settled it, these were read as thousands already.
         doubtful = [cell for cell in cells[np.abs(grid.values[rows, column]) < 1000] if "." in cell]
-        if doubtful and any("." not in cell for cell in cells) and all(map(DOT_GROUPED.fullmatch, cells)):
+        has_whole = any("." not in cell and cell != "0" for cell in cells)
+        if doubtful and has_whole and all(map(DOT_GROUPED.fullmatch, cells)):
             raise MissingInputError(
                 f"The dot in {doubtful[0]!r} could be decimal or group thousands. "
                 "Pass decimal='.', or decimal=',' if it groups thousands.",

@@ -34,7 +34,7 @@ class TableOptions:
 def read_sheet(sheet: Sheet, options: TableOptions) -> list[Curve]:
     """Return the sheet's curves, or none if it has no wavelengths."""
     grid = to_grid(sheet, options.decimal)
-    dots_may_group = sheet.separator == ";" and options.decimal is None
+    dots_may_group = sheet.separator in (";", "\t") and options.decimal is None
     if options.wavelengths is not None:
         return _bare_curves(grid, options.wavelengths, dots_may_group)
     _head_digitised_pairs(grid)
@@ -58,7 +58,7 @@ def read_sheet(sheet: Sheet, options: TableOptions) -> list[Curve]:
 def _head_digitised_pairs(grid: Grid) -> None:
     """WebPlotDigitizer heads each curve's own two columns X and Y, with its name above the X."""
     pairs = grid.text.shape[1] // 2
-    if pairs > 1 and grid.text[1:2].tolist() == [["X", "Y"] * pairs] and not grid.filled[0, 1::2].any():
+    if pairs and grid.text[1:2].tolist() == [["X", "Y"] * pairs] and not grid.filled[0, 1::2].any():
         grid.text[1, ::2], grid.text[1, 1::2] = "wavelength", grid.text[0, ::2]
 
 

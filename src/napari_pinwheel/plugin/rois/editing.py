@@ -10,6 +10,7 @@ from napari.utils.colormaps import CyclicLabelColormap
 from napari.utils.colormaps.standardize_color import transform_color
 
 from ...analysis.layer_rois import FEATURES, LABEL_DETAILS, drawn_rois, feature_texts
+from ...analysis.painting import paint_masks
 from ...analysis.regions import ROI
 from ...analysis.styles import PALETTE
 from ..layers import placement
@@ -94,6 +95,7 @@ def raise_rois(viewer: Any) -> None:
 
 def add_rois(viewer: Any, image: Any, rois: Sequence[ROI], name: str) -> None:
     """Add ROIs that are in the pixels of `image`: a layer for the shapes, the points and the masks."""
+    paintings = list(paint_masks([roi for roi in rois if roi.kind == "mask"], image.data.shape[-2:]))
     if shapes := [roi for roi in rois if roi.kind not in ("point", "mask")]:
         layer = new_shapes(viewer, image, name)
         layer.add(
@@ -106,27 +108,11 @@ def add_rois(viewer: Any, image: Any, rois: Sequence[ROI], name: str) -> None:
     if points := [roi for roi in rois if roi.kind == "point"]:
         places = [roi.vertices[0] for roi in points]
         _describe(viewer.add_points(places, name=name, face_color=_colours(points), **_over(image)), points)
-    masks = [roi for roi in rois if roi.kind == "mask"]
-    while masks:
-        masks = _add_masks(viewer, image, masks, name)
-
-
-def _add_masks(viewer: Any, image: Any, rois: list[ROI], name: str) -> list[ROI]:
-    """Add a Labels layer. Return the masks that overlap others, and so need another."""
-    labels = np.zeros(image.data.shape[-2:], dtype=np.uint16)
-    placed: list[ROI] = []
-    left = []
-    for roi in rois:
-        window, mask = roi.pixels(labels.shape)
-        if labels[window][mask].any():
-            left.append(roi)
-        else:
-            placed.append(roi)
-            labels[window][mask] = len(placed)
-    details = {n: {"name": roi.name, "reference": roi.reference} for n, roi in enumerate(placed, start=1)}
-    colormap = CyclicLabelColormap(colors=transform_color(["transparent", *_colours(placed), *PALETTE]))
-    viewer.add_labels(labels, name=name, colormap=colormap, metadata={LABEL_DETAILS: details}, **_over(image))
-    return left
+    for labels, grid, placed in paintings:
+        details = {n: {"name": roi.name, "reference": roi.reference} for n, roi in enumerate(placed, start=1)}
+        colormap = CyclicLabelColormap(colors=transform_color(["transparent", *_colours(placed), *PALETTE]))
+        look = {"name": name, "colormap": colormap, "metadata": {LABEL_DETAILS: details}}
+        viewer.add_labels(labels, **look, **placement(image, grid=grid))
 
 
 def _over(image: Any) -> dict[str, Any]:

@@ -53,7 +53,8 @@ class SimulateWidget(RunPanel):
         """Start the simulation that the controls describe."""
         source = self.cube.value
         load_cube, load_camera = self.cube.loader(), self.camera.loader()
-        place = {} if source is None or isinstance(source, Path) else placement(source)
+        over = None if isinstance(source, Path) else source
+        chosen = self.camera.chosen()
         options: dict[str, Any] = {
             "read_noise": self.read_noise.value(),
             "full_well": self.full_well.value() or None,
@@ -72,21 +73,17 @@ class SimulateWidget(RunPanel):
                 # As 8 bits, an sRGB image is still recognised once it is saved and opened again.
                 capture = cameras.Capture(*(img_as_ubyte(image.clip(0, 1)) for image in capture))
                 call = f"[img_as_ubyte(image.clip(0, 1)) for image in {call}]"
-            return capture, cube.value.name, notes, call
+            return capture, cube.value.name, notes, call, {"choice": chosen, "record": camera.value.record()}
 
-        self.job.start(work, partial(self._show_result, place, options["encoding"], self.camera.chosen()))
+        self.job.start(work, partial(self._show_result, over, options["encoding"]))
 
-    def _show_result(
-        self, place: dict[str, Any], encoding: str, made_with: dict[str, Any], result: tuple[Any, ...]
-    ) -> Iterator[None]:
-        capture, scene, notes, call = result
+    def _show_result(self, over: Any, encoding: str, result: tuple[Any, ...]) -> Iterator[None]:
+        capture, scene, notes, call, made_with = result
         scene = scene if "simulated" in scene else f"{scene} (simulated)"
         for view in ("clear", "blurred"):
-            image = getattr(capture, view)
-            data, arguments, _ = capture_data(image, f"{view} {scene}", encoding)
-            if view == "blurred":
-                arguments["metadata"][SIMULATED_WITH] = made_with
-            arguments |= place if arguments["rgb"] or image.ndim == 2 else {}
+            data, arguments, _ = capture_data(getattr(capture, view), f"{view} {scene}", encoding)
+            arguments["metadata"][SIMULATED_WITH] = made_with
+            arguments |= {} if over is None else placement(over, data.ndim - arguments["rgb"])
             made_with = made_with | {view: choice_key(self.viewer.add_image(data, **arguments))}
             yield
         self.message.say("Added a blurred and a clear capture.", *notes)

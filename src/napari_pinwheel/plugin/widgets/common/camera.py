@@ -82,7 +82,8 @@ class CameraPicker:
 
     def chosen(self) -> dict[str, Any]:
         """Return what is chosen now, for another widget's `borrow`."""
-        return {"psf": choice_key(self.psf.value), "response": self.response.value}
+        typed = self.psf.wavelengths.text()
+        return {"psf": choice_key(self.psf.value), "wavelengths": typed, "response": self.response.value}
 
     def borrow(self, chosen: dict[str, Any] | None) -> None:
         """Take another widget's camera, but for the parts that the user chose here. None gives it back."""
@@ -95,6 +96,7 @@ class CameraPicker:
         if self.psf.is_by_hand or (psf := self.psf.listed(chosen["psf"])) is None:
             return
         self.psf.choose(psf, by_hand=False)
+        self.psf.type_wavelengths(chosen["wavelengths"])
         if not self.response.is_by_hand:
             self.response.choose(chosen["response"], by_hand=False)
 

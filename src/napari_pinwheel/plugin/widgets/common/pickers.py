@@ -53,6 +53,13 @@ class Picker(QComboBox):
         return [*([] if self._none is None else [None]), *self._listed, *self._paths]
 
     @property
+    def path(self) -> Path | str | None:
+        """The chosen file, or the one that the chosen layer came from."""
+        if hasattr(self._value, "source"):
+            return self._value.source.path
+        return self._value if isinstance(self._value, Path) else None
+
+    @property
     def is_by_hand(self) -> bool:
         """Whether the user chose the value, which an automatic choice must then leave alone."""
         return self._value is not None and self._value == self._picked

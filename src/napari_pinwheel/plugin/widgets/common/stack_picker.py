@@ -52,6 +52,11 @@ class StackPicker(LayerPicker):
 
         return load
 
+    def type_wavelengths(self, text: str) -> None:
+        if text:
+            self.wavelengths.setText(text)
+            self._show_field(True)
+
     def ask_after(self, error: Exception) -> None:
         """Show the wavelengths field if `error` came from the lack of this stack's."""
         if getattr(error, "argument", "") == ("PSF stack" if self._kind is PSFStack else "cube"):

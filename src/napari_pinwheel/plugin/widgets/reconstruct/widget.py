@@ -12,6 +12,7 @@ from ....analysis.rendering import has_true_colour, picture
 from ....core import Cube, PinwheelError
 from ....core.capture_names import BLURRED_WORD, CLEAR_WORD, scene_name
 from ....core.progress import Progress
+from ....io.stacks import protect_inputs, written_paths
 from ...layers import LINEAR_GAMMA, SIMULATED_WITH, could_be_capture, show, show_picture
 from ...libraries import load, load_colour_tables, load_torch, prepare_first_layer
 from ...rois.editing import raise_rois
@@ -59,13 +60,14 @@ class ReconstructWidget(RunPanel):
         # By key, the clear image that each blurred one was paired with, so that renaming parts no pair.
         self._pairs: dict[Any, Any] = {}
         self.blurred.changed.connect(self._follow_blurred)
+        self.clear.changed.connect(self._follow_camera)
         self.clear.relisted.connect(self._pair_clear_image)
         self.viewer.layers.events.inserted.connect(self._follow_simulation, position="last")
         self._follow_blurred()
 
     def run(self) -> None:
         """Start the reconstruction of the whole frame."""
-        self._start_frame(lambda: {"output": str(path)} if (path := self.output.checked()) else {})
+        self._start_frame(self._checked_output)
 
     def run_region(self) -> None:
         """Start a quick look at the drawn region."""
@@ -76,11 +78,23 @@ class ReconstructWidget(RunPanel):
     def run_batch(self) -> None:
         """Start the batch that the Many frames form describes."""
         try:
-            call = self._call("reconstruct_batch", _sources(self.many), self.many.chosen())
+            sources, chosen = _sources(self.many), self.many.chosen()
+            keep = {"keep": self._camera_files()} if "force" in chosen else {}
+            call = self._call("reconstruct_batch", sources, chosen | keep)
         except PinwheelError as error:
             self.refuse(error)
         else:
             self.job.start(call, self._show_report)
+
+    def _checked_output(self) -> dict[str, Any]:
+        if (path := self.output.checked()) is None:
+            return {}
+        protect_inputs(written_paths(path), self._camera_files())
+        return {"output": str(path)}
+
+    def _camera_files(self) -> list[str]:
+        pickers = self.camera.psf, self.camera.response, self.options.clear_response
+        return [str(picker.path) for picker in pickers if picker.path]
 
     def _start_frame(self, extras: Callable[[], dict[str, Any]]) -> None:
         try:
@@ -103,15 +117,19 @@ class ReconstructWidget(RunPanel):
         load_camera, load_clear_response = self.camera.loader(), self.options.clear_response.loader()
         options = {"method": self.method.value, **self.options.chosen(), **extras}
         images = {view: load_image(source) for view, source in sources.items()}
+        simulated = _made_with(next(iter(sources.values()))).get("record")
 
         def call(progress: Progress) -> tuple[Any, str]:
             camera, sensor = load_camera(), load_clear_response()
+            notes = _other_camera_notes(simulated, camera.value.record())
             if sensor.value is not None:
                 code = f"{camera.code}.with_clear_response({sensor.code})"
                 camera = Sourced(camera.value.with_clear_response(sensor.value), code)
             load(progress, load_torch)
             inputs = {view: image.value for view, image in images.items()}
             result = getattr(reconstruction, function)(camera.value, **inputs, **options, progress=progress)
+            if isinstance(result, Cube):
+                result.notes = (*notes, *result.notes)
             arguments = [camera.code, *(f"{view}={image.code}" for view, image in images.items())]
             return result, f"pw.{function}({', '.join([*arguments, *keywords(options)])})"
 
@@ -156,16 +174,18 @@ class ReconstructWidget(RunPanel):
 
     def _follow_simulation(self, event: Any) -> None:
         layer, is_by_hand = event.value, self.blurred.is_by_hand or self.clear.is_by_hand
-        if SIMULATED_WITH in layer.metadata and layer in self.blurred.layers and not is_by_hand:
+        if "clear" in _made_with(layer) and layer in self.blurred.layers and not is_by_hand:
             self.blurred.choose(layer, by_hand=False)
 
     def _follow_blurred(self) -> None:
-        """A simulated capture brings its camera, since any other gives plausible but wrong spectra."""
-        made_with = getattr(self.blurred.value, "metadata", {}).get(SIMULATED_WITH)
-        self.camera.borrow(made_with)
-        if made_with:
-            self._pairs[choice_key(self.blurred.value)] = made_with["clear"]
+        if clear := _made_with(self.blurred.value).get("clear"):
+            self._pairs[choice_key(self.blurred.value)] = clear
         self._pair_clear_image()
+        self._follow_camera()
+
+    def _follow_camera(self) -> None:
+        """A simulated capture brings its camera, since any other gives plausible but wrong spectra."""
+        self.camera.borrow(_made_with(self._image()).get("choice"))
 
     def _pair_clear_image(self) -> None:
         """Keep "x clear" beside "x blurred", since fusing two different scenes gives nonsense."""
@@ -194,6 +214,17 @@ def _sources(form: ReconstructWidget | ManyFrames) -> dict[str, Any]:
     if chosen["blurred"] == chosen["clear"]:
         raise PinwheelError("The blurred and the clear image are the same. Set one of them to None.")
     return sources
+
+
+def _made_with(source: Any) -> dict[str, Any]:
+    return getattr(source, "metadata", {}).get(SIMULATED_WITH, {})
+
+
+def _other_camera_notes(simulated: dict[str, Any] | None, used: dict[str, Any]) -> tuple[str, ...]:
+    if simulated is None or simulated["fingerprint"] == used["fingerprint"]:
+        return ()
+    parts = " and ".join(repr(name) for name in (simulated["psf"], simulated["response"]) if name)
+    return (f"This is not the camera that simulated the capture, which had {parts} as they were then.",)
 
 
 def _looks_blurred(layer: Any) -> bool:

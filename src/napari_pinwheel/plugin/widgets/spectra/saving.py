@@ -5,17 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from .... import io
 from ....analysis.figure import write_figure
-from ....analysis.layer_rois import capture_grid
 from ....analysis.roi_files import read_rois, write_rois
 from ....analysis.styles import poor_ranges
 from ....analysis.tables import distinct_spectra, write_scores
 from ...rois.editing import add_rois
 from ..common import Job
-from .cubes import Source
 from .references import References, prepare_scores
 from .session import Curve, Session, described
 
@@ -64,11 +60,6 @@ class Files:
         if (main := self._session.cubes.main) is None:
             self._job.message.fail("Open the cube first, and then load its ROIs.")
             return
-        # Masks are painted on a cube's own pixels, so a quick look would cut them short.
-        whole = next(
-            (each for each in (main, *self._session.cubes.sources) if _is_whole_of(each, main)), main
-        )
-        to_whole = whole.from_world @ np.linalg.inv(main.from_world) if whole is not main else np.eye(3)
 
         def place(loaded: Any) -> None:
             rois, references = loaded
@@ -76,9 +67,7 @@ class Files:
                 zip((each.name for each in references), self._references.add(references), strict=True)
             )
             rois = [replace(roi, reference=names.get(roi.reference, roi.reference)) for roi in rois]
-            add_rois(
-                self._session.viewer, whole.layer, [roi.transformed(to_whole) for roi in rois], path.stem
-            )
+            add_rois(self._session.viewer, main.layer, rois, path.stem)
             self._job.message.say(f"Loaded {len(rois)} ROIs from {path.name}.")
 
         self._job.add(lambda _: (read_rois(path, cube=main.cube), prepare_scores())[0], place)
@@ -86,8 +75,3 @@ class Files:
     def _save(self, path: Path, write: Callable[[list[Curve]], None]) -> None:
         measure = self._session.exact_curves()
         self._job.save(path, lambda progress: write(measure(progress)))
-
-
-def _is_whole_of(source: Source, part: Source) -> bool:
-    """Whether a cube lies on the pixels of the capture that `part` came from."""
-    return np.allclose(source.from_world, capture_grid(part.cube) @ part.from_world)

@@ -15,7 +15,7 @@ from .strips import Strips
 CHANGE = 0.1
 MOVE = 0.4
 # The RMS of the features that training seldom passes.
-FAMILIAR_FEATURES = 2.5
+FAMILIAR_FEATURES = 4.0
 
 
 class Estimate:

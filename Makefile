@@ -1,6 +1,6 @@
 # `make demo` and `make test` set everything up in .venv first.
 
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 # A virtual screen, so that the widget tests never take over a real one.
 SCREEN = $(if $(shell command -v xvfb-run),xvfb-run -a -s "-screen 0 1600x1000x24")
@@ -31,6 +31,5 @@ install: .venv/installed
 # The installed plugin holds a copy of napari.yaml, so a change to it needs a new install.
 .venv/installed: pyproject.toml napari.yaml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/pip install -q torch==2.13.0
 	$(BIN)/pip install -q -e '.[app,test]'
 	touch $@

@@ -4,6 +4,7 @@ import atexit
 import gc
 import re
 import sys
+import sys
 from io import TextIOWrapper
 from typing import Annotated
 
@@ -69,7 +70,13 @@ def main(arguments: list[str] | None = None) -> None:
 def _spare_full_collections() -> None:
     """Searching torch's objects for garbage takes about a second: while it loads, and again at exit."""
     gc.set_threshold(*gc.get_threshold()[:2], ROUNDS_BETWEEN_FULL_COLLECTIONS)
-    atexit.register(gc.freeze)
+    atexit.register(_spare_last_collection)
+
+
+def _spare_last_collection() -> None:
+    # Triton would report its objects as leaks.
+    if "triton" not in sys.modules:
+        gc.freeze()
 
 
 def _with_option_names(message: str) -> str:

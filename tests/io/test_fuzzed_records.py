@@ -12,6 +12,7 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
 import napari_pinwheel as pw
+from napari_pinwheel.core.native import open_triton
 from napari_pinwheel.reconstruction.weight_files import SHIPPED_WEIGHTS
 from napari_pinwheel.training.loop import run_training
 
@@ -74,6 +75,7 @@ def test_weights(tmp_path, fuzz, camera):
 class Line:
     def __init__(self):
         self.model = torch.nn.Linear(2, 2)
+        open_triton()
         self.optimisers = [torch.optim.AdamW(self.model.parameters())]
 
     def loss(self, step):

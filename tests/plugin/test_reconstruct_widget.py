@@ -85,7 +85,7 @@ def test_from_opened_files_to_a_cube_layer_and_again_from_python(
     np.testing.assert_allclose(cube.data, pw.reconstruct(camera, **images).data, atol=1e-5)
     assert viewer.layers[-2].rgb
     assert viewer.dims.axis_labels[0] == "540 nm"
-    assert all(map(np.array_equal, before, (layer.data for layer in viewer.layers)))
+    assert all(map(np.array_equal, before, (layer.data for layer in viewer.layers), strict=False))
     repeat(widget)
     assert len(viewer.layers) == 6
     np.testing.assert_allclose(viewer.layers[-1].data, cube.data, atol=1e-5)

@@ -1,6 +1,8 @@
 """Train, driven through its controls."""
 
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -82,3 +84,16 @@ def test_it_needs_somewhere_to_save(widget):
     widget.run_button.click()
     assert widget.message.is_error
     assert not widget.job.running
+
+
+def test_training_beside_a_real_window_does_not_crash(widget, tmp_path):
+    """A new process, since it matters that OpenGL's driver loads before Triton."""
+    script = """
+import napari, napari_pinwheel as pw
+napari.Viewer().screenshot()
+psf = pw.read_psf("psf.ome.tif")
+camera = pw.Camera(psf, pw.Response([psf.wavelengths], psf.wavelengths))
+pw.train("scenes", camera, method="jeon", steps=1, scene_wavelengths=psf.wavelengths, output="w.safetensors")
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    assert read_record(tmp_path / "w.safetensors")["steps"] == 1

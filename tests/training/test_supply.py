@@ -1,6 +1,7 @@
 """How examples reach the learned method: their patches, their parcels, and the workers that make them."""
 
 import multiprocessing
+import pickle
 
 import numpy as np
 import pytest
@@ -43,6 +44,11 @@ def test_the_shares_of_a_photograph_sum_to_its_brightness(seed):
     shares = shares_like(photo, seed + 1, rng)
     assert shares.min() >= 0
     torch.testing.assert_close(shares.sum(dim=0), photo.mean(dim=0) / photo.max(), rtol=0, atol=1e-3)
+
+
+def test_a_scene_goes_to_a_worker_without_a_copy_of_its_pixels(source):
+    copy = pickle.loads(pickle.dumps(source.scenes[0]))
+    assert copy.data.filename == source.scenes[0].data.filename
 
 
 def test_a_parcel_keeps_every_kind_of_tensor():

@@ -194,6 +194,7 @@ def test_two_processes_under_torchrun_learn_what_one_does(scenes, camera, tmp_pa
     )
     assert run.returncode == 0, run.stderr
     assert run.stdout.count("Wrote") == 1
+    assert "leaked" not in run.stderr
 
     def biases(path):
         return torch.cat([value for name, value in read_weights(path)[0].items() if name.endswith("bias")])

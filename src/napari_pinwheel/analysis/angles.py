@@ -33,7 +33,8 @@ def angle_map(cube: Cube, target: Spectrum | ROI, *, progress: Progress | None =
     angles = np.empty(cube.shape[1:], np.float32)
     for rows, pieces in groupby(blocks(cube, progress=progress), itemgetter(1)):
         parts = (_sums(cube, (bands, rows), wanted[bands], usable[bands]) for bands, _ in pieces)
-        dots, squares, wanted_squares, counts = reduce(lambda *pair: tuple(map(np.add, *pair)), parts)
+        totals = reduce(lambda *pair: tuple(map(np.add, *pair, strict=True)), parts)
+        dots, squares, wanted_squares, counts = totals
         found = np.where(counts > 1, angle_from_products(dots, squares, wanted_squares), np.nan)
         angles[rows] = found.reshape(-1, cube.shape[2])
     return angles

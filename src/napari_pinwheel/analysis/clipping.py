@@ -37,7 +37,7 @@ def clipped_share(cube: Cube, window: Window, mask: np.ndarray) -> float:
     rows, columns = (-(-size // side) for size in shape)
     try:
         bits = np.frombuffer(b64decode(entry["cells"]), np.uint8)
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         return 0.0
     cells = np.unpackbits(bits, count=rows * columns).view(bool).reshape(rows, columns)
     down, across = (np.arange(span.start, span.stop) // side for span in window)

@@ -41,7 +41,7 @@ class MTF:
         pair = [below, below - 1]
         return float(np.interp(0.5, self.values[pair], self.frequencies[pair])) if below else np.nan
 
-    def per_pixel_of(self, size: float) -> "MTF":
+    def per_pixel_of(self, size: float) -> MTF:
         """Return the curve in cycles per another pixel, whose side is `size` of the measured ones."""
         return replace(self, frequencies=self.frequencies * size)
 
@@ -123,7 +123,7 @@ def _edge_spread(values: np.ndarray, slope: float, offset: float) -> tuple[np.nd
     if abs(slope) * len(values) < 0.9 or abs(abs(slope) - 1) * len(values) < 0.9:
         raise PinwheelError(f"The edge follows the pixel grid, so it cannot be sampled finely. {_MEND}")
     rows, columns = np.indices(values.shape)
-    distances = (columns - slope * rows - offset) / np.hypot(1, slope)
+    distances = np.asarray(columns - slope * rows - offset) / np.hypot(1, slope)
     # Only distances that every row reaches, so that no part of the edge counts for more than another.
     inside = (distances >= distances[:, 0].max()) & (distances <= distances[:, -1].min())
     bins = np.floor((distances[inside] - distances.min()) * OVERSAMPLING).astype(int)

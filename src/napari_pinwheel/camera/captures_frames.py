@@ -66,7 +66,7 @@ class Frame:
         kind = f"{self.bayer} mosaic" if self.bayer else f"{channels}-channel image"
         return f"a {rows} x {columns} {kind}"
 
-    def require_like(self, other: "Frame") -> None:
+    def require_like(self, other: Frame) -> None:
         kinds = [frame.storage.dtype if frame.storage else "raw" for frame in (self, other)]
         # Raw counts have lost their black level already, and another type has another full scale.
         if kinds[0] != kinds[1] and ("raw" in kinds or not any(kind.startswith("float") for kind in kinds)):

@@ -78,7 +78,7 @@ def batch(
         raise typer.Exit(1)
 
 
-def _announce(outcome: "Outcome") -> None:
+def _announce(outcome: Outcome) -> None:
     lines = {
         "written": f"Wrote {outcome.path.name}",
         "skipped": f"Kept {outcome.path.name}, which is finished",

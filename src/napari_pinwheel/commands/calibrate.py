@@ -121,7 +121,7 @@ def _parse_corners(text: str) -> list[tuple[float, float]]:
     return list(zip(numbers[::2], numbers[1::2], strict=True))
 
 
-def _save(output: Path, camera: "Camera") -> None:
+def _save(output: Path, camera: Camera) -> None:
     from ..camera import calibration_report, write_camera
 
     write_camera(output, camera)

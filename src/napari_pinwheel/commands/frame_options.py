@@ -56,7 +56,7 @@ ClearResponse = Annotated[str | None, _option("Clear camera", "Its response, if 
 Align = Annotated[bool, _option("Clear camera", "Register it and match its exposure. On unless turned off.")]
 
 
-def chosen_camera(given: dict[str, Any]) -> "Camera":
+def chosen_camera(given: dict[str, Any]) -> Camera:
     """Return the camera that a command's parameters describe."""
     camera = load_camera(Path(given["psf"]), given["response"], given["wavelengths"])
     if given["clear_response"] is None:

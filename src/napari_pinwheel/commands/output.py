@@ -55,13 +55,13 @@ def _builtin_name(text: str) -> str | None:
     return {name.lower(): name for name in BUILTIN_RESPONSES}.get(text.lower())
 
 
-def typed_wavelengths(text: str | None) -> "np.ndarray | None":
+def typed_wavelengths(text: str | None) -> np.ndarray | None:
     from ..core.wavelength_text import parse_wavelengths
 
     return None if text is None else parse_wavelengths(text)
 
 
-def load_response(name_or_path: str) -> "Response":
+def load_response(name_or_path: str) -> Response:
     from ..camera import BUILTIN_RESPONSES, builtin_response
     from ..io import read_response
 
@@ -72,7 +72,7 @@ def load_response(name_or_path: str) -> "Response":
     return builtin_response(builtin) if builtin else read_response(name_or_path)
 
 
-def load_camera(psf: Path, response: str | None, wavelengths: str | None) -> "Camera":
+def load_camera(psf: Path, response: str | None, wavelengths: str | None) -> Camera:
     from ..camera import read_camera
     from ..io import read_psf
 

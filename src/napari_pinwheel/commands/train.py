@@ -89,7 +89,7 @@ def train(
     speaks = int(os.environ.get("RANK", 0)) == 0
     printed = 0
 
-    def report(status: "Status") -> None:
+    def report(status: Status) -> None:
         nonlocal printed
         if speaks:
             show(status.fraction)

@@ -35,7 +35,7 @@ class _OpenArray:
         self.follow(array)
         _open_arrays.add(self)
 
-    def follow(self, array: Any, shelter: "_Shelter | None" = None) -> None:
+    def follow(self, array: Any, shelter: _Shelter | None = None) -> None:
         self.array, self.shelter, self.identity = array, shelter, _identity(array)
 
     def __getitem__(self, key: Any) -> Any:

@@ -44,7 +44,8 @@ def read_raw(path: PathLike) -> RawFile:
     import rawpy
 
     with reading(path) as source, source.open("rb") as file, rawpy.imread(file) as raw:
-        counts, black = raw.raw_image_visible, np.array(raw.black_level_per_channel, dtype=np.uint16)
+        counts = raw.raw_image_visible
+        black: Any = np.array(raw.black_level_per_channel, dtype=np.uint16)
         bayer = None
         if counts.ndim == 3:
             counts, black = counts[..., : raw.num_colors], black[: raw.num_colors]

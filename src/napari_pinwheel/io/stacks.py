@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,8 +19,6 @@ from .record import decode_record
 from .stored import Stack, Stored, Wanted, as_dask, byte_size, is_large
 from .units import given_wavelengths, to_nm
 
-Kind = TypeVar("Kind", Cube, PSFStack)
-
 WRITERS = {".tif": "tiff", ".tiff": "tiff", ".zarr": "ome_zarr", ".mat": "matlab", ".hdr": "envi"}
 WRITERS |= dict.fromkeys((".img", ".dat", ".raw", ".bsq"), "envi")
 
@@ -34,7 +32,7 @@ class Contents:
     details: dict[str, Any]
     is_psf: bool
 
-    def build(self, kind: type[Kind]) -> Kind:
+    def build[Kind: (Cube, PSFStack)](self, kind: type[Kind]) -> Kind:
         if self.wavelengths is None:
             problem = f"It has {self.data.shape[-3]} bands but no wavelengths."
             causes: list[str] = [note for note in self.details["notes"] if "wavelength" in note]

@@ -28,7 +28,7 @@ class Variable:
     dimensions: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, name: str, array: np.ndarray) -> "Variable":
+    def of(cls, name: str, array: np.ndarray) -> Variable:
         return cls(name, array.shape, lambda: array)
 
     @property

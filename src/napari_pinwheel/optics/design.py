@@ -46,7 +46,7 @@ class Design:
         require_between("The number of bands", len(self.wavelengths), 1, MAX_BANDS)
 
     @classmethod
-    def preset(cls, name: str) -> "Design":
+    def preset(cls, name: str) -> Design:
         """Return one of `PRESETS`."""
         require_choice("preset", name, PRESETS)
         # A DOE of its own, so that the height map is freed with it.

@@ -93,7 +93,10 @@ def _diameters(data: np.ndarray, radius: np.ndarray) -> np.ndarray:
     outward = np.argsort(radius, axis=None)
     # A circle that takes in n pixels has their area.
     diameters = 2 * np.sqrt(np.arange(radius.size + 1) / np.pi)
-    enclosed = (np.maximum.accumulate(np.cumsum(np.append(0, band.ravel()[outward]))) for band in data)
+    enclosed = (
+        np.maximum.accumulate(np.cumulative_sum(band.ravel()[outward], dtype=float, include_initial=True))
+        for band in data
+    )
     return np.array(
         [np.interp(SIZE_SHARE, light, diameters) if light[-1] > 0 else np.nan for light in enclosed]
     )

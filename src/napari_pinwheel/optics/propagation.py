@@ -47,7 +47,7 @@ class Geometry:
 
         def leg(curvature: float, along: np.ndarray | float) -> np.ndarray:
             # sqrt(R^2 + 2 R along + r^2) - R, in a form that holds for an infinite R.
-            excess = 2 * along + curvature * (y * y + x * x)
+            excess = np.asarray(2 * along + curvature * (y * y + x * x))
             return excess / (np.sqrt(1 + curvature * excess) + 1)
 
         return leg(cosine / self.object_depth, y * sine) + leg(cosine / self.sensor_distance, -y * sine)

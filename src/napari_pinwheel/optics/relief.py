@@ -49,7 +49,7 @@ class HeightMap:
         """The surface's height: zero at the unetched top, and negative below it."""
         return self.steps * np.float32(-self.step_nm)
 
-    def thinned(self, most_across: int) -> "HeightMap":
+    def thinned(self, most_across: int) -> HeightMap:
         """Return every n-th feature, for display."""
         stride = -(-max(self.steps.shape) // most_across)
         return HeightMap(self.steps[::stride, ::stride], self.step_nm, self.feature_um * stride, self.levels)

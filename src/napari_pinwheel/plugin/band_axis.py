@@ -42,7 +42,7 @@ def layer_wavelengths(layer: Any) -> np.ndarray | None:
         return None
     try:
         wavelengths = np.asarray(layer.metadata.get("wavelengths"), dtype=np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
     return wavelengths if wavelengths.shape == (layer.data.shape[BAND_AXIS],) else None
 

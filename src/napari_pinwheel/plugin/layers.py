@@ -176,7 +176,7 @@ def _contrast_limits(cube: Cube) -> tuple[float, float]:
     values = sample[known].astype(np.float64)
     if not values.any():
         return 0.0, 1.0
-    low, high = np.percentile(values, (1, 99.9))
+    low, high = np.percentile(values, (1, 99.9)).tolist()
     # Light starts at zero, and a little noise below it should not lift black to grey.
     low = low if low < -0.1 * abs(high) else 0.0
-    return float(low), float(high if high > low else max(values.max(), low + 1e-6))
+    return low, float(high if high > low else max(values.max(), low + 1e-6))

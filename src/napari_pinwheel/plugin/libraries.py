@@ -4,19 +4,16 @@ Two parts of an import hold Python's lock for tenths of a second: opening a larg
 full garbage collections that so many new objects set off.
 """
 
-import ctypes
 import gc
-import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
-from pathlib import Path
 
 from ..core.colour_science import load_colour
+from ..core.native import open_torch, open_triton
 from ..core.progress import Progress
 
 _loading = threading.Lock()
@@ -33,8 +30,8 @@ def load(progress: Progress, *loaders: Callable[[], None], done: float = 0) -> N
 @cache
 def load_torch() -> None:
     with _loading, no_collections():
-        if sys.platform == "linux" and "torch" not in sys.modules:
-            _open_torch_libraries()
+        if "torch" not in sys.modules:
+            open_torch()
         import_module("torch")
 
 
@@ -42,6 +39,7 @@ def load_torch() -> None:
 def load_optimisers() -> None:
     """Load what torch imports for its first optimiser."""
     with _loading, no_collections():
+        open_triton()
         import_module("torch._dynamo")
 
 
@@ -82,12 +80,3 @@ def no_collections() -> Iterator[None]:
         gc.unfreeze()
         if was_enabled:
             gc.enable()
-
-
-def _open_torch_libraries() -> None:
-    """Open them as torch would, but through a foreign call, which releases the lock. Any may be absent."""
-    spec, open_library = find_spec("torch"), getattr(ctypes.CDLL(None), "dlopen", None)
-    if spec is not None and spec.origin is not None and open_library is not None:
-        folder = Path(spec.origin).with_name("lib")
-        if open_library(os.fsencode(folder / "libtorch_global_deps.so"), os.RTLD_NOW | os.RTLD_GLOBAL):
-            open_library(os.fsencode(folder / "libtorch_cpu.so"), os.RTLD_NOW)

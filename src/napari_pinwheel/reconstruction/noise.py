@@ -21,11 +21,11 @@ class Noise(NamedTuple):
     growth: np.ndarray
     mean: np.ndarray
 
-    def divided(self, scale: float | np.ndarray) -> "Noise":
+    def divided(self, scale: float | np.ndarray) -> Noise:
         """Return the noise of the image divided by `scale`."""
         return Noise(self.dark / scale**2, self.growth / scale, self.mean / scale**2)
 
-    def at_least(self, variance: float) -> "Noise":
+    def at_least(self, variance: float) -> Noise:
         return Noise(np.maximum(self.dark, variance), self.growth, np.maximum(self.mean, variance))
 
 

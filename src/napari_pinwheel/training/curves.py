@@ -107,7 +107,7 @@ def _bump(centre_nm: float | np.ndarray, width_nm: float) -> np.ndarray:
 
 def _dye(rng: np.random.Generator) -> np.ndarray:
     """Kubelka-Munk reflectance of one to three absorption bands, under a little gloss."""
-    absorption = 0.01 + sum(
+    absorption = np.full(len(FITTED_NM), 0.01) + sum(
         10 ** rng.uniform(-0.5, 1.5) * _bump(rng.uniform(380, 670), rng.uniform(18, 55))
         for _ in range(rng.integers(1, 4))
     )

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from .cameras import psf_bank, random_camera
 from .curves import Curves
@@ -14,10 +13,8 @@ TRAINING_DOES = 90
 VALIDATION_DOES = 10
 HOLD_OUT_EVERY = 7
 
-Item = TypeVar("Item")
 
-
-def hold_out(items: Sequence[Item]) -> tuple[list[Item], list[Item]]:
+def hold_out[Item](items: Sequence[Item]) -> tuple[list[Item], list[Item]]:
     """Return the items to train on, and the fourth and every seventh after it to validate on.
 
     Three or fewer are too few to spare one, so they serve for both.

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from ..camera.devices import fast_at_bfloat16
+from ..core.native import open_triton
 from ..core.progress import Tick
 from ..reconstruction.learned.estimate import Estimate
 from ..reconstruction.learned.network import Network
@@ -35,6 +36,7 @@ class LearnedTask:
         self.bfloat16 = fast_at_bfloat16(device)
         named = dict(network.named_parameters())
         hidden = [named.pop(name) for name in list(named) if named[name].ndim == 4 or ".entry." in name]
+        open_triton()
         self.optimisers = [
             Muon(hidden, rate, torch.bfloat16 if self.bfloat16 else torch.float32),
             torch.optim.AdamW(named.values(), rate / 4, (0.9, 0.98), weight_decay=0.01, fused=True),

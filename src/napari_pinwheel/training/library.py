@@ -1,7 +1,9 @@
 """A folder of cubes, unpacked once to disk so that patches can be cut without holding them in memory."""
 
 import hashlib
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -43,9 +45,17 @@ class Scene:
                         np.float16, order="C"
                     ),
                 )
-        self.data = np.load(unpacked, mmap_mode="r")
+        self._unpacked = unpacked.absolute()
         step = max(1, min(self.data.shape[:2]) // (4 * THUMBNAIL))
         self.thumbnail = functional.adaptive_avg_pool2d(_as_tensor(self.data[::step, ::step]), THUMBNAIL)
+
+    @cached_property
+    def data(self) -> np.ndarray:
+        return np.load(self._unpacked, mmap_mode="r")
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker process maps the file itself, where a pickle would hold a copy of it."""
+        return {name: value for name, value in vars(self).items() if name != "data"}
 
     def patch(self, size: int, zoom: float, rng: np.random.Generator, askew: bool = False) -> Tensor:
         """Cut a `(bands, size, size)` patch, turned at random. Bright parts are chosen more often.

@@ -12,6 +12,7 @@ from torch.utils.checkpoint import checkpoint
 from ..camera import Camera
 from ..camera.operator import transfer_functions
 from ..core import decode_srgb, encode_srgb
+from ..core.native import open_triton
 from ..core.progress import Tick
 from ..reconstruction.papers.networks import build_network, exposure_gain, run_network
 from .library import Scene
@@ -52,6 +53,7 @@ class PaperTask:
         """`scenes` are those to train on and those to validate on."""
         self.record, self.recipe, self.scenes, self.device = record, recipe, scenes, device
         self.model = build_network(record, camera).to(device)
+        open_triton()
         self.optimisers = [torch.optim.Adam(self.model.parameters(), recipe.rate, fused=True)]
         kernels = camera.view_kernels(record["views"])
         self.flat = kernels.sum(axis=(2, 3))

@@ -37,7 +37,7 @@ def shares_like(photo: Tensor, count: int, rng: np.random.Generator) -> Tensor:
     level = photo.mean(dim=0)
     hues = (photo / (level + 0.03)).flatten(1)
     appeal = level.flatten().double().numpy() + 1e-3
-    anchors = hues[:, rng.choice(len(appeal), count, p=appeal / appeal.sum())]
+    anchors = hues[:, rng.choice(len(appeal), count, p=appeal / appeal.sum()).tolist()]
     distances = (hues[:, None] - anchors[..., None]).square_().sum(dim=0)
     softness = (float(anchors.var(dim=1, correction=0).sum()) + 0.01) * 2 ** rng.uniform(-2.5, 1)
     return torch.softmax(distances / -softness, dim=0).view(count, *level.shape) * level

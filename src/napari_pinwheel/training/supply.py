@@ -84,10 +84,11 @@ class _Frames(Dataset):
     source: Source
     seed: int
     patches: int
+    size: int
 
     def __getitem__(self, step: int) -> Parcel:
         rng = np.random.default_rng([self.seed, step, 0, 3])
-        return pack(self.source.example(self.source.rig(LARGE_PATCH, rng), self.patches, rng))
+        return pack(self.source.example(self.source.rig(self.size, rng), self.patches, rng))
 
 
 class LargeSteps:
@@ -96,7 +97,9 @@ class LargeSteps:
     def __init__(self, source: Source, seed: int, device: torch.device, workers: int) -> None:
         self.seed, self.device, self.workers = seed, device, workers
         memory = torch.cuda.get_device_properties(device).total_memory if device.type == "cuda" else 0
-        self._frames = _Frames(source, seed, min(max(memory // BYTES_PER_PATCH, 1), MOST_PATCHES))
+        self._frames = _Frames(
+            source, seed, min(max(memory // BYTES_PER_PATCH, 1), MOST_PATCHES), LARGE_PATCH
+        )
         self._kept: deque[Example] = deque(maxlen=KEPT_FRAMES_PER_PATCH * self._frames.patches)
         self._arriving: Iterator[Parcel] | None = None
 

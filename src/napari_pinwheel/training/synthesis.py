@@ -45,7 +45,7 @@ def draw_scene(
         around = functional.adaptive_avg_pool2d(patch, THUMBNAIL).flatten(1)
     light = torch.from_numpy(curves.light(rng)).float()[:, None]
     patch, around = patch * light[..., None], around * light
-    gain = np.exp(rng.uniform(-0.3, 0.7))
+    gain = float(np.exp(rng.uniform(-0.3, 0.7)))
     gain = min(gain, 1.02 / max(float(patch.max()), float(around.max()), 1e-3))
     return patch.mul_(gain), around * gain
 
@@ -127,9 +127,8 @@ def _painted(
         if rng.random() < CLUTTERED_SHARE:
             shares = _cluttered(shares, rng)
     patch = torch.tensordot(materials[:, :count], shares * shading, dims=1)
-    return patch, materials[
-        :, rng.integers(count + PALETTE - MOST_MATERIALS, size=THUMBNAIL**2)
-    ] * shading.mean()
+    around = rng.integers(count + PALETTE - MOST_MATERIALS, size=THUMBNAIL**2).tolist()
+    return patch, materials[:, around] * shading.mean()
 
 
 def _fields(count: int, size: int, slope: float, rng: np.random.Generator) -> Tensor:

@@ -3,14 +3,12 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import torch
 from torch import distributed, nn
 
 from ..camera.devices import choose_device
-
-Result = TypeVar("Result")
 
 
 class Team(NamedTuple):
@@ -21,7 +19,7 @@ class Team(NamedTuple):
     def leads(self) -> bool:
         return self.rank == 0
 
-    def from_leader(self, work: Callable[[], Result]) -> Result:
+    def from_leader[Result](self, work: Callable[[], Result]) -> Result:
         """Run `work` in the leader alone, and return its result in every process."""
         box: list[Any] = [work() if self.leads else None]
         if self.size > 1:

@@ -49,7 +49,7 @@ class Grid:
     lines: np.ndarray
     across: bool = False
 
-    def transposed(self) -> "Grid":
+    def transposed(self) -> Grid:
         return Grid(self.text.T, self.filled.T, self.values.T, self.wordy.T, self.lines, not self.across)
 
     def place(self, row: int, column: int) -> str:

@@ -213,7 +213,7 @@ def _bare_curves(grid: Grid, wavelengths: np.ndarray, dots_may_group: bool) -> l
             "wavelengths",
         )
     is_down = len(rows) == len(wavelengths)
-    first = rows[0] if is_down else columns[0]
+    first = int(rows[0] if is_down else columns[0])
     if dots_may_group:
         require_clear_dots(grid if is_down else grid.transposed(), first)
     text = grid.text[:, columns] if is_down else grid.text[rows].T

@@ -146,7 +146,7 @@ def axis_in(grid: Grid, column: int) -> Axis | None:
         run = _trimmed(grid, run, numbers)
         if not len(run):
             continue
-        piece = Block(run, numbers[run], labels[run[0]], _heading_above(grid, column, run[0]))
+        piece = Block(run, numbers[run], labels[run[0]], _heading_above(grid, column, int(run[0])))
         if sweeps and _continues(sweeps[-1][-1], piece):
             sweeps[-1].append(piece)
         elif piece.heading is not None or not _is_named_otherwise(grid, column, piece):

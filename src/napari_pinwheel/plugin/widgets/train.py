@@ -112,10 +112,10 @@ class TrainWidget(RunPanel):
         }
         options = {name: value for name, value in chosen.items() if value is not None}
 
-        def work(progress: Progress) -> tuple["Status", str]:
+        def work(progress: Progress) -> tuple[Status, str]:
             drawn = 0.0
 
-            def report(status: "Status") -> None:
+            def report(status: Status) -> None:
                 nonlocal drawn
                 progress(status.fraction)
                 if status.step and (status.fraction == 1 or monotonic() - drawn > REDRAW_SECONDS):
@@ -134,7 +134,7 @@ class TrainWidget(RunPanel):
         self._losses.clear()
         self.job.start(work, partial(self._show_result, options["output"]))
 
-    def _draw(self, status: "Status") -> None:
+    def _draw(self, status: Status) -> None:
         if not self.job.running:
             return
         is_first = not self._losses
@@ -147,7 +147,7 @@ class TrainWidget(RunPanel):
             self.scroll_area.ensureWidgetVisible(self.score_plot, 0, 0)
         self.message.say(f"Step {status.step}, loss {status.loss:.4f}.")
 
-    def _show_result(self, output: str, result: tuple["Status", str]) -> None:
+    def _show_result(self, output: str, result: tuple[Status, str]) -> None:
         status, call = result
         self.message.say(
             f"Saved {output} after {status.step} steps. Choose it as the weights in Reconstruct.",

@@ -33,7 +33,7 @@ class Tail(NamedTuple):
     per_octave: float
 
     @classmethod
-    def of(cls, kernel: np.ndarray) -> "Tail":
+    def of(cls, kernel: np.ndarray) -> Tail:
         if min(kernel.shape) < 9:
             return cls(0.0)
         border = np.concatenate([kernel[[1, -2], 1:-1].ravel(), kernel[2:-2, [1, -2]].ravel()])

@@ -30,13 +30,13 @@ def remove_haze(camera: Camera, image: np.ndarray, share: float) -> None:
     by_band *= share / (1 - share) / np.average(by_band, weights=flat.clip(min=0).sum(axis=0))
     # Each band has its own share, so the haze has its own colour.
     strengths, colours = np.linalg.eig((flat * by_band) @ spectra_of_colours(camera, flat))
-    if np.iscomplexobj(strengths) or np.linalg.cond(colours) > 100:
+    if strengths.imag.any() or np.linalg.cond(colours) > 100:
         strengths, colours = np.full(len(flat), share / (1 - share)), np.eye(len(flat))
     # Haze is smooth, so it is worked out at a binned size.
     factor = haze_binning(camera.psf_shape)
-    unmixed = torch.tensordot(torch.from_numpy(np.linalg.inv(colours)).float(), binned(image, factor), 1)
-    haze = _haze_in(unmixed, strengths.clip(min=0), camera, factor)
-    subtract_coarse(image, torch.tensordot(torch.from_numpy(colours).float(), haze, 1), factor)
+    unmixed = torch.tensordot(torch.from_numpy(np.linalg.inv(colours.real)).float(), binned(image, factor), 1)
+    haze = _haze_in(unmixed, strengths.real.clip(min=0), camera, factor)
+    subtract_coarse(image, torch.tensordot(torch.from_numpy(colours.real).float(), haze, 1), factor)
     image *= np.float32((flat * (1 + by_band)).sum(axis=1).max())
 
 

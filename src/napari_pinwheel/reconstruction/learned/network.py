@@ -142,7 +142,7 @@ class Network(nn.Module):
         # The components' typical sizes, flattened a little, so that the faint ones are visible.
         variances = torch.from_numpy(fitted_prior().shapes[1]).diagonal().float()
         self.register_buffer("spread", (variances / variances[0]) ** 0.4)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def layers(self, index: int) -> Layers:
         return Layers(cast(Stage, self.stages[index]), cast(Filter, self.filters[index]))

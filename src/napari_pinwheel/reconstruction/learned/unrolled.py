@@ -63,7 +63,7 @@ class Unrolled:
 
     def residuals(self, components: Sequence[Tensor]) -> list[Tensor]:
         self._tick()
-        return list(map(Setting.residual, self._settings, self._images, components))
+        return list(map(Setting.residual, self._settings, self._images, components, strict=True))
 
     def _evidence(self) -> list[Tensor]:
         residuals = self.residuals(self._components())

@@ -23,7 +23,7 @@ class Inspection(NamedTuple):
     warnings: list[str]
 
     @classmethod
-    def of(cls, psf: PSFStack) -> "Inspection":
+    def of(cls, psf: PSFStack) -> Inspection:
         return cls(psf, psf_strip(psf), psf_offsets(psf), psf_energy(psf), psf_warnings(psf))
 
 

@@ -181,4 +181,4 @@ def _curves(
 ) -> list[Curve]:
     spectra = [described(each) for each in measurements]
     comparisons = compare_spectra(spectra, references, scaling=scaling, common_gain=gain)
-    return list(map(Curve, measurements, comparisons))
+    return list(map(Curve, measurements, comparisons, strict=True))

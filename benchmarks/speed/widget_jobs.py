@@ -64,7 +64,7 @@ def spectra(widget, viewer, folder, size):
     yield "Angle map", widget.angle.run_button.click, widget.angle.job
     widget.reflectance.white.setCurrentIndex(19)
     yield "Reflectance", widget.reflectance.run_button.click, widget.reflectance.job
-    widget.compare.cube.choose(viewer.layers[-1])
+    widget.compare.cube.choose(viewer.layers.selection.active)
     widget.compare.truth.choose(truth)
     yield "Compare", widget.compare.run_button.click, widget.compare.job
     widget.setCurrentWidget(widget.mtf)

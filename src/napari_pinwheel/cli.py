@@ -4,7 +4,6 @@ import atexit
 import gc
 import re
 import sys
-import sys
 from io import TextIOWrapper
 from typing import Annotated
 

@@ -1,5 +1,6 @@
 """Where in a cube a spectrum is found."""
 
+from collections.abc import Iterable
 from functools import reduce
 from itertools import groupby
 from operator import itemgetter
@@ -10,6 +11,7 @@ import numpy as np
 from ..core import Cube, PinwheelError, Spectrum
 from ..core.bands import describe
 from ..core.progress import Progress
+from ..core.threads import map_on_cores
 from .comparison import on_bands
 from .regions import ROI
 from .statistics import roi_spectrum
@@ -31,12 +33,20 @@ def angle_map(cube: Cube, target: Spectrum | ROI, *, progress: Progress | None =
             f"({describe(cube.wavelengths)}). Choose another target."
         )
     angles = np.empty(cube.shape[1:], np.float32)
-    for rows, pieces in groupby(blocks(cube, progress=progress), itemgetter(1)):
+
+    def fill(strip: tuple[slice, Iterable[tuple[slice, slice]]]) -> None:
+        rows, pieces = strip
         parts = (_sums(cube, (bands, rows), wanted[bands], usable[bands]) for bands, _ in pieces)
         totals = reduce(lambda *pair: tuple(map(np.add, *pair, strict=True)), parts)
         dots, squares, wanted_squares, counts = totals
         found = np.where(counts > 1, angle_from_products(dots, squares, wanted_squares), np.nan)
         angles[rows] = found.reshape(-1, cube.shape[2])
+
+    strips = groupby(blocks(cube, progress=progress), itemgetter(1))
+    if isinstance(cube.data, np.ndarray):
+        list(map_on_cores(fill, ((rows, list(pieces)) for rows, pieces in strips)))
+    else:
+        list(map(fill, strips))  # A lazy cube's strips are large, and progress is due within them.
     return angles
 
 

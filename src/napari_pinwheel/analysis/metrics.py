@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core import Cube, PinwheelError
 from ..core.bands import SAME_WAVELENGTH_NM, describe, resampling_matrix
 from ..core.progress import Progress, stage
+from ..core.threads import map_on_cores
 from .similarity import SSIM_WINDOW, similarities
 from .values import angle_from_products, as_values, blocks, full_scale, read_values
 
 # Bands are scored in strips that fit the processor's cache.
-STRIP_PIXELS = 2**15
+STRIP_PIXELS = 2**16
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,25 +77,18 @@ def compare_cubes(
         peak = _peak(truth, np.flatnonzero(matrix.any(axis=0)), report)
     # For each pixel, the squares of the cube, the truth and the error, and the bands that have no data.
     squares, gaps = np.zeros((3, *cube.shape[1:])), np.zeros(cube.shape[1:], np.int32)
-    scores, truth_peak = {}, 0.0
-    for done, band in enumerate(bands):
-        totals, count, similarity, windows = np.zeros(3), 0, 0.0, 0
-        for rows, values in _strips(cube, int(band), truth, matrix[band]):
-            report((done + rows.start / cube.shape[1]) / len(bands))
-            own, missing = rows.stop - rows.start, np.isnan(values[2])
-            if missing.any():
-                values[:, missing] = 0
-                gaps[rows] += missing[:own]
-            truth_peak = values[1].max(initial=truth_peak)
-            scored = similarities(values[0] + values[1], values[2], missing, peak)
-            similarity, windows = similarity + scored.sum(dtype=np.float64), windows + scored.size
-            squared = np.square(values, out=values)[:, :own]
-            totals += squared.sum(axis=(1, 2))
-            squares[:, rows] += squared
-            count += squared[0].size - int(np.count_nonzero(missing[:own]))
+    totals = {band: np.zeros(6) for band in bands.tolist()}
+    truth_peak, strips = 0.0, _strips(cube, truth, matrix, report)
+    for band, rows, squared, missing, top, sums in map_on_cores(partial(_score, cube, truth, peak), strips):
+        squares[:, rows] += squared
+        gaps[rows] += missing
+        totals[band] += sums
+        truth_peak = max(truth_peak, top)
+    scores = {}
+    for band, (*energies, count, similarity, windows) in totals.items():
         if count:
-            psnr = 10 * np.log10(peak**2 * count / totals[2]) if totals[2] else np.inf
-            scores[band] = psnr, similarity / windows if windows else np.nan, _angle(*totals)
+            psnr = 10 * np.log10(peak**2 * count / energies[2]) if energies[2] else np.inf
+            scores[band] = psnr, similarity / windows if windows else np.nan, _angle(*energies)
     if not scores:
         raise PinwheelError(
             f"The cube ({describe(cube.wavelengths)}) and the truth ({describe(truth.wavelengths)}) "
@@ -140,20 +135,45 @@ def _peak(truth: Cube, bands: np.ndarray, report: Progress) -> float:
     return float(top / full_scale(truth))
 
 
-def _strips(cube: Cube, band: int, truth: Cube, weights: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-    """Yield rows, and a band's cube, truth and error there and on to the end of their last SSIM window."""
-    stored = np.asarray(cube.data[band])
-    sources = [
-        (weights[near] / full_scale(truth), np.asarray(truth.data[near])) for near in np.flatnonzero(weights)
-    ]
-    height, width = stored.shape
+class _Strip(NamedTuple):
+    """Some rows of a band. Its stored values run on to the end of their last SSIM window."""
+
+    band: int
+    rows: slice
+    stored: np.ndarray
+    weighted_truths: list[tuple[float, np.ndarray]]
+
+
+def _strips(cube: Cube, truth: Cube, matrix: np.ndarray, report: Progress) -> Iterator[_Strip]:
+    bands, (height, width) = np.flatnonzero(matrix.any(axis=1)).tolist(), cube.shape[1:]
     step = max(STRIP_PIXELS // max(width, 1), 3 * SSIM_WINDOW)
-    for top in range(0, height, step):
-        read = slice(top, top + step + SSIM_WINDOW - 1)
-        values = np.empty((3, *stored[read].shape))
-        np.multiply(as_values(cube, stored[read]), 1 / full_scale(cube), out=values[0])
-        np.multiply(as_values(truth, sources[0][1][read]), sources[0][0], out=values[1])
-        for weight, plane in sources[1:]:
-            values[1] += weight * as_values(truth, plane[read])
-        np.subtract(values[0], values[1], out=values[2])
-        yield slice(top, min(top + step, height)), values
+    for done, band in enumerate(bands):
+        stored = np.asarray(cube.data[band])
+        sources = [
+            (matrix[band, near] / full_scale(truth), np.asarray(truth.data[near]))
+            for near in np.flatnonzero(matrix[band])
+        ]
+        for top in range(0, height, step):
+            report((done + top / height) / len(bands))
+            read, rows = slice(top, top + step + SSIM_WINDOW - 1), slice(top, min(top + step, height))
+            yield _Strip(band, rows, stored[read], [(weight, plane[read]) for weight, plane in sources])
+
+
+def _score(cube: Cube, truth: Cube, peak: float, strip: _Strip) -> tuple[Any, ...]:
+    """Return the band and rows, their three squares, their gaps, the truth's peak, and the band's sums."""
+    band, rows, stored, ((weight, plane), *others) = strip
+    values = np.empty((3, *stored.shape))
+    np.multiply(as_values(cube, stored), 1 / full_scale(cube), out=values[0])
+    np.multiply(as_values(truth, plane), weight, out=values[1])
+    for weight, plane in others:
+        values[1] += weight * as_values(truth, plane)
+    np.subtract(values[0], values[1], out=values[2])
+    own, missing = rows.stop - rows.start, np.isnan(values[2])
+    if missing.any():
+        values[:, missing] = 0
+    top = values[1].max(initial=0)
+    scored = similarities(values[0] + values[1], values[2], missing, peak)
+    squared, missing = np.square(values, out=values)[:, :own], missing[:own]
+    count = missing.size - np.count_nonzero(missing)
+    sums = *squared.sum(axis=(1, 2)), count, scored.sum(dtype=np.float64), scored.size
+    return band, rows, squared, missing, top, sums

@@ -1,10 +1,10 @@
 """Bayer mosaics."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from os import cpu_count
 
 import numpy as np
+
+from ..core.threads import map_on_cores
 
 BAYER_PATTERNS = ("RGGB", "BGGR", "GRBG", "GBRG")
 # Few enough to stay in the processor's cache.
@@ -12,9 +12,8 @@ STRIP_ROWS = 64
 
 
 def on_strips(work: Callable[[int], None], start: int, stop: int) -> None:
-    """Call `work` with each strip's top row, on every core: NumPy lets threads run side by side."""
-    with ThreadPoolExecutor(cpu_count()) as threads:
-        list(threads.map(work, range(start, stop, STRIP_ROWS)))
+    """Call `work` with each strip's top row."""
+    list(map_on_cores(work, range(start, stop, STRIP_ROWS)))
 
 
 def site_channels(bayer: str, shape: tuple[int, ...]) -> np.ndarray:

@@ -68,7 +68,7 @@ class Estimate:
         entered = partial(self._entered, layers, near, correction, hue)
         self._features = self._strips.fill(entered, self._features)
         with self._precision():
-            self._features, others = layers.run(self._features, self._condition)
+            self._features, others = layers.run(self._features, self._condition, tick)
         tick()
         updated = partial(self._updated, layers, near, self._features, others, correction, hue)
         self.blocks = self._strips.fill(updated, self.blocks)

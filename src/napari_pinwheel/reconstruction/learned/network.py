@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ...core.progress import Tick
 from ..prior import COMPONENTS, fitted_prior
 
 WIDTHS = (48, 64, 96)
@@ -62,11 +63,14 @@ class Stage(nn.Module):
             for parameter in self.exit.parameters():
                 parameter.zero_()
 
-    def forward(self, features: Tensor, condition: Tensor) -> Tensor:
+    def forward(self, features: Tensor, condition: Tensor, tick: Tick) -> Tensor:
         """Features are `(tiles, rows, columns, channels)`."""
+        tick()
         fine = self.fine[0](features.permute(0, 3, 1, 2), condition)
+        tick()
         middle = self.middle[0](self.down[0](fine), condition)
         coarse = self.coarse[1](self.coarse[0](self.down[1](middle), condition), condition)
+        tick()
         middle = self.middle[1](_doubled(self.up[1](coarse)).add_(middle), condition)
         return self.fine[1](_doubled(self.up[0](middle)).add_(fine), condition).permute(0, 2, 3, 1)
 
@@ -102,9 +106,9 @@ class Layers(NamedTuple):
             features = features.add_(layer(values))
         return features
 
-    def run(self, features: Tensor, condition: Tensor) -> tuple[Tensor, Tensor]:
+    def run(self, features: Tensor, condition: Tensor, tick: Tick) -> tuple[Tensor, Tensor]:
         """Return the new features, and the material maps or the trust in the evidence."""
-        found = self.stage(features, condition)
+        found = self.stage(features, condition, tick)
         return found, self.stage.exit[2](found).float()
 
     def leave(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:

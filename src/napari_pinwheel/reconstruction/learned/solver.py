@@ -15,7 +15,7 @@ from .setting import Setting
 from .unrolled import Unrolled
 
 # About how often a tile reports that it is still at work, besides once for each row of windows.
-TICKS = 13
+TICKS = 22
 # For a camera with no more of its sensitivity outside 400 to 700 nm, a last data step only adds noise.
 NEGLIGIBLE_OUTSIDE = 0.1
 

@@ -121,4 +121,4 @@ def _say(features: Tensor) -> Tensor:
     seen nothing like it, and each stage would magnify the last one's mistakes.
     """
     size = torch.linalg.vector_norm(features, dim=-1, keepdim=True).float()
-    return (size / (FAMILIAR_FEATURES * features.shape[-1] ** 0.5)).clamp(min=1) ** -2
+    return 1 / (size / (FAMILIAR_FEATURES * features.shape[-1] ** 0.5)).clamp(min=1)

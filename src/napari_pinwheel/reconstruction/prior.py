@@ -45,7 +45,7 @@ class Prior:
 
     def shape_weights(self, radius: np.ndarray) -> np.ndarray:
         """Return `(anchors, ...)` weights. The covariance is the weighted sum of `shapes`."""
-        log_radius = np.log(np.maximum(radius, self.rings[0]))
+        log_radius = np.log(radius.clip(min=self.rings[0]))
         power = np.exp(np.interp(log_radius, np.log(self.rings), np.log(self.power)))
         return anchor_shares(self.anchors, log_radius) * power
 

@@ -52,12 +52,13 @@ def in_order(wavelengths: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, n
         wavelengths, values = wavelengths[::-1], values[::-1]
     notes, keep, runs = [], np.ones(len(wavelengths), dtype=bool), _runs(wavelengths)
     for before, after in pairwise([] if _is_shuffled(runs) else runs):
-        low, high = wavelengths[after[0]], wavelengths[before[-1]]
-        shared = (wavelengths[before] >= low).sum(), (wavelengths[after] <= high).sum()
-        if min(shared) > 1 and wavelengths[after[-1]] > high and wavelengths[before[0]] < low:
+        earlier, later = wavelengths[before], wavelengths[after]
+        low, high = float(later[0]), float(earlier[-1])
+        shared = (earlier >= low).sum(), (later <= high).sum()
+        if min(shared) > 1 and later[-1] > high and earlier[0] < low:
             # Sorting would weave two detectors into a saw-tooth.
             middle = (low + high) / 2
-            dropped = [*before[wavelengths[before] > middle], *after[wavelengths[after] <= middle]]
+            dropped = before[earlier > middle].tolist() + after[later <= middle].tolist()
             keep[dropped] = False
             notes.append(
                 f"Two detectors overlap from {low:g} to {high:g} nm. They were joined at {middle:g} nm, "

@@ -187,8 +187,6 @@ def _detailed_corners(image: Tensor, size: list[int]) -> list[tuple[int, int]]:
     for rows in cells[0]:
         for columns in cells[1]:
             row, column = divmod(int(energy[np.ix_(rows, columns)].argmax()), len(columns))
-            top, left = np.minimum(
-                [rows[row] * stride, columns[column] * stride], np.subtract(image.shape[1:], size)
-            )
-            corners.append((int(top), int(left)))
+            top, left = int(rows[row]) * stride, int(columns[column]) * stride
+            corners.append((min(top, image.shape[1] - size[0]), min(left, image.shape[2] - size[1])))
     return corners

@@ -1,5 +1,6 @@
 """The corrections, in order. Each is skipped where the images show no need for it."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -109,7 +110,7 @@ def _register(camera: Camera, inputs: Inputs, kernels: Tensor, tick: Tick) -> Ca
     in_pixels = to_pixels(clear.shape) @ homography @ np.linalg.inv(to_pixels(blurred.shape))
     inputs.corrections["homography"] = in_pixels.tolist()
     mirrored = np.linalg.det(homography) < 0
-    angle = np.degrees(np.arctan2(-homography[0, 1], homography[1, 1]))
+    angle = math.degrees(math.atan2(-homography[0, 1], homography[1, 1]))
     inputs.notes += (
         f"The clear image was aligned: {'mirrored, ' * int(mirrored)}turned by {angle:.2f} degrees and "
         f"scaled by {1 / zoom:.3f}. Its corners were {movement(homography, blurred.shape):.1f} pixels off, "

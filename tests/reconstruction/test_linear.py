@@ -34,7 +34,7 @@ def solver_for(views, shape, psf_shape=(4, 5)):
 @pytest.mark.parametrize("views", [("blurred",), ("blurred", "clear"), ("clear",)])
 def test_it_is_the_gaussian_mean_given_the_seen_pixels_alone(views, monkeypatch):
     """The same estimate from dense matrices over the frame's own pixels, with no padding to fill."""
-    monkeypatch.setattr(unseen, "ROUNDS", 60)
+    monkeypatch.setattr(unseen, "SWEEPS", [(20, 1)] * 10)
     solver, images = solver_for(views, (9, 12))
     frame, grid, prior = solver.frame, solver.grid, prior_on(NM)
     kernels = np.einsum("cbhw,bk->ckhw", frame.camera.view_kernels(views), prior.basis)
@@ -62,17 +62,21 @@ def test_it_is_the_gaussian_mean_given_the_seen_pixels_alone(views, monkeypatch)
     np.testing.assert_allclose(residual[:, :9, :12], unexplained, atol=0.01 * float(unexplained.abs().max()))
 
 
-def test_strips_give_what_the_whole_grid_gives(monkeypatch):
-    solver, images = solver_for(("blurred",), (90, 130), (13, 13))
-    monkeypatch.setattr(unseen, "ROUNDS", 40)
-    exact = solver.solve(images, (0, 0), float)[0][:, :90, :130]
-    monkeypatch.undo()
-    monkeypatch.setattr(unseen, "WHOLE_GRID_PIXELS", 0)
-    by_strips = solver.solve(images, (0, 0), float)[0][:, :90, :130]
-    unfilled = (
-        solver.gain(unseen.blend_edges(images - solver.mean_image, solver.grid))[:, :90, :130] + solver.mean
-    )
-    assert (by_strips - exact).norm() < 0.1 * (unfilled - exact).norm()
+@pytest.mark.parametrize("views", [("blurred",), ("blurred", "clear")])
+@pytest.mark.parametrize("shape", [(90, 130), (37, 14)])
+def test_the_default_sweeps_give_what_the_whole_grid_gives(views, shape, monkeypatch):
+    solver, images = solver_for(views, shape, (13, 13))
+    centred = images - solver.mean_image
+    monkeypatch.setattr(unseen, "HOLE_ROUNDS", 100)
+    whole, padding = unseen.blend_edges(centred, solver.grid), torch.ones(len(images), *solver.grid) > 0
+    padding[:, : shape[0], : shape[1]] = False
+    floors = torch.tensor(-torch.inf)
+    exact = unseen.HoleFiller(solver.grid, solver.precision).fill(whole, padding, floors, int)
+
+    def error(padded):
+        return solver.gain(padded - exact)[:, : shape[0], : shape[1]].norm()
+
+    assert error(solver.fill(images, int) - solver.mean_image) < 0.05 * error(whole)
 
 
 @pytest.mark.parametrize("name", ["gain", "photograph"])
@@ -89,7 +93,7 @@ def test_trainings_matrices_take_the_solvers_steps_and_pass_back_their_adjoints(
 
 
 def test_a_refilled_residual_forgets_what_was_guessed_in_its_padding(monkeypatch):
-    monkeypatch.setattr(unseen, "ROUNDS", 40)
+    monkeypatch.setattr(unseen, "SWEEPS", [(20, 1)] * 10)
     solver, images = solver_for(("blurred",), (40, 50), (13, 13))
     exact = solver.fill(images, int) - solver.mean_image
     wrong = exact + images.std() * torch.randn(exact.shape, generator=torch.Generator().manual_seed(0))

@@ -67,15 +67,19 @@ class Inverse:
 
     def whiten(self, spectra: Tensor) -> Tensor:
         """Apply `L^-1` to `(count, ...)` half-spectra, in place."""
-        for row, entries in enumerate(self.lower):
-            for column, entry in enumerate(entries):
-                spectra[row].addcmul_(entry, spectra[column], value=-1)
+        planes = spectra.unbind()
+        for plane, entries in zip(planes, self.lower, strict=True):
+            for entry, earlier in zip(entries, planes, strict=False):
+                plane.addcmul_(entry, earlier, value=-1)
         return spectra
 
     def apply(self, spectra: Tensor) -> Tensor:
         """Apply the whole inverse, in place."""
-        self.whiten(spectra).mul_(self.inverse_diagonal).conj_physical_()
-        for row in reversed(range(len(self.lower))):
-            for column, entry in enumerate(self.lower[row]):
-                spectra[column].addcmul_(entry, spectra[row], value=-1)
+        planes = self.whiten(spectra).unbind()
+        # torch makes a complex copy of a real factor, and one plane's is small enough to be quick.
+        for plane, factor in zip(planes, self.inverse_diagonal, strict=True):
+            plane.mul_(factor).conj_physical_()
+        for plane, entries in zip(planes[::-1], self.lower[::-1], strict=True):
+            for entry, earlier in zip(entries, planes, strict=False):
+                earlier.addcmul_(entry, plane, value=-1)
         return spectra.conj_physical_()

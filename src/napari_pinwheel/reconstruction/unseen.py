@@ -4,11 +4,11 @@ FFTs need a whole periodic image. The most probable fill minimises `y^H (A S A^H
 with it the periodic estimate equals the estimate from the seen pixels alone.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from itertools import product
+from math import ceil
 
-import numpy as np
 import torch
 from scipy.fft import next_fast_len
 from torch import Tensor
@@ -17,18 +17,20 @@ from ..camera.operator import fast_grid, inverse_fft
 from ..core.progress import Tick
 from .hermitian import Inverse
 
-ROUNDS = 8
-REFILL_ROUNDS = 5
+# A sweep solves the two strips in turn: for so many rounds, and for this share of their frequencies.
+# High frequencies settle at once. Low ones tie the strips together at the frame's corners.
+SWEEPS = ((5, 1), (6, 0.25), (8, 0.25), (12, 0.25))
+REFILL_SWEEPS = ((8, 0.25),)
 HOLE_ROUNDS = 10
 HOLE_SWEEPS = 2
 HOLE_SIZE = 48
 MIN_PADDING = 16
+# A problem with less energy left takes no more steps.
+SETTLED = 1e-20
 # Grids divide by this, so that networks can halve them again and again.
 GRID_MULTIPLE = 16
-# Below this many pixels, strips save less than they cost.
-WHOLE_GRID_PIXELS = 400**2
-# A second sweep refines only the corners, which are a small part of a larger frame.
-TWO_SWEEP_PIXELS = 900**2
+
+Times = Callable[[Tensor], Tensor]
 
 
 def padded_grid(shape: tuple[int, int], psf_shape: tuple[int, int]) -> tuple[int, int]:
@@ -58,50 +60,70 @@ class EdgeFiller:
     def __init__(
         self, shape: tuple[int, int], grid: tuple[int, int], precision: Inverse, tick: Tick = int
     ) -> None:
-        self.shape, self.grid = shape, grid
-        self._whole = _Filter(precision.apply, grid)
-        unseen = torch.ones(grid, device=precision.inverse_diagonal.device)
-        unseen[: shape[0], : shape[1]] = 0
-        # The padding is two strips. Each is solved on a grid little wider than itself, then their crossing.
-        strips = [range(seen, size) for seen, size in zip(shape, grid, strict=True)]
-        crossing = [
-            range(strip.start - len(strip), strip.start - len(strip) + min(3 * len(strip), size))
-            for strip, size in zip(strips, grid, strict=True)
-        ]
-        windows = [[strips[0], range(grid[1])], [range(grid[0]), strips[1]], crossing]
-        if grid[0] * grid[1] <= WHOLE_GRID_PIXELS:
-            windows = [[range(size) for size in grid]]
-        indices = [_window_index(window, grid) for window in windows]
-        filters = _window_filters(precision, grid, windows, strips, tick)
-        self._windows = [(index, unseen[index], *pair) for index, pair in zip(indices, filters, strict=True)]
+        self.grid, self._precision = grid, precision
+        kernels = list(_kernels(precision, grid, tick))
+        self._strips = [_Strip(kernels, axis, seen, tick) for axis, seen in enumerate(shape, start=1)]
 
     def fill(self, images: Tensor, tick: Tick) -> Tensor:
         """Return the images padded to the grid."""
-        padded = blend_edges(images, self.grid)
-        for _ in range(2 if self.grid[0] * self.grid[1] <= TWO_SWEEP_PIXELS else 1):
-            self._sweep(padded, self._windows, tick, ROUNDS)
-        return padded
+        return self._swept(blend_edges(images, self.grid), SWEEPS, tick)
 
     def refill(self, padded: Tensor) -> Tensor:
-        """Improve in place a padding that is roughly right. That needs no pass over the crossing."""
-        return self._sweep(padded, self._windows[:2], int, REFILL_ROUNDS)
+        """Improve in place a padding that is roughly right."""
+        return self._swept(padded, REFILL_SWEEPS, int)
 
-    def _sweep(self, padded: Tensor, windows: Sequence[tuple], tick: Tick, rounds: int) -> Tensor:
-        for index, unseen, within, rough_inverse in windows:
-            downhill = -self._whole(padded)[index]
-            padded[index] += _descend(downhill, unseen, within, rough_inverse, tick, rounds)
+    def _swept(self, padded: Tensor, sweeps: Sequence[tuple[int, float]], tick: Tick) -> Tensor:
+        for (rounds, share), strip in product(sweeps, self._strips):
+            strip.improve(padded, _filtered(self._precision, padded), rounds, share, tick)
         return padded
+
+
+class _Strip:
+    """The padding past `seen` along one axis, as `(channels, length, width)`.
+
+    It is periodic along its length, so each frequency there is a small problem of its own across the width.
+    """
+
+    def __init__(self, kernels: Sequence[Tensor], axis: int, seen: int, tick: Tick) -> None:
+        self._axis, self._seen = axis, seen
+        size = kernels[0].shape[axis]
+        # On a grid twice as wide, nothing wraps from one side of the strip to the other.
+        self._doubled = min(next_fast_len(2 * (size - seen), real=True), size)
+        lags = _lags(self._doubled, kernels[0].device)
+        exact, rough = [], []
+        for column in kernels:
+            tick()
+            near = torch.fft.rfft(column.movedim(axis, 2)[..., lags], dim=1)
+            exact.append(torch.fft.fft(near))
+            rough.append(torch.fft.fft(near * _taper(lags, size - seen)))
+        self._rough_inverse = _inverse(rough)
+        self._columns = [
+            torch.stack([*(exact[row][column - row].conj() for row in range(column)), *below])
+            for column, below in enumerate(exact)
+        ]
+
+    def improve(self, padded: Tensor, slope: Tensor, rounds: int, share: float, tick: Tick) -> None:
+        """Change the strip of `padded` in place. `slope` is the precision times `padded`."""
+        strip, slope = (planes.movedim(self._axis, 2)[..., self._seen :] for planes in (padded, slope))
+        count = ceil(share * self._columns[0].shape[1])
+        exact = partial(_times, [column[:, :count] for column in self._columns])
+        rough = self._rough_inverse.part(lambda planes: planes[..., :count, :]).apply
+        residual = torch.fft.rfft(slope, dim=1)[:, :count].contiguous()
+        change = _solve(residual, partial(self._across, exact), partial(self._across, rough), tick, rounds)
+        strip.sub_(torch.fft.irfft(change, strip.shape[1], dim=1))
+
+    def _across(self, times: Times, values: Tensor) -> Tensor:
+        return torch.fft.ifft(times(torch.fft.fft(values, self._doubled)))[..., : values.shape[2]]
 
 
 class HoleFiller:
     """Fills holes inside images that fit one grid."""
 
     def __init__(self, grid: tuple[int, int], precision: Inverse) -> None:
-        self.grid = grid
-        whole = [range(size) for size in grid]
-        ((self.exact, self.rough_inverse),) = _window_filters(
-            precision, grid, [whole], [range(HOLE_SIZE)] * 2
-        )
+        self.grid, self._precision = grid, precision
+        device = precision.inverse_diagonal.device
+        taper = torch.outer(*(_taper(_lags(size, device), HOLE_SIZE) for size in grid))
+        self._rough_inverse = _inverse([torch.fft.rfft2(each * taper) for each in _kernels(precision, grid)])
 
     def fill(self, images: Tensor, holes: Tensor, floors: Tensor, tick: Tick) -> Tensor:
         """Return the images with the most probable values in the `holes`, none of them below `floors`."""
@@ -109,111 +131,84 @@ class HoleFiller:
         padded = blend_edges(images, self.grid)
         seen_part = padded[:, :rows, :columns]
         free = torch.ones_like(padded)
+
+        def among_free(inverse: Inverse) -> Times:
+            """Holes are all one problem, so the planes come and go as one line."""
+            return lambda line: _filtered(inverse, line.view_as(free)).mul_(free).view(1, 1, -1)
+
+        times, roughly_undone = among_free(self._precision), among_free(self._rough_inverse)
         for _ in range(HOLE_SWEEPS):
             free[:, :rows, :columns] = holes
-            padded += _descend(-self.exact(padded), free, self.exact, self.rough_inverse, tick, HOLE_ROUNDS)
+            padded -= _solve(times(padded), times, roughly_undone, tick, HOLE_ROUNDS).view_as(padded)
             # A pixel that sinks below its floor stays there for the next sweep.
             holes = holes & (seen_part > floors)
             seen_part.clamp_(min=floors)
         return seen_part
 
 
-class _Filter(NamedTuple):
-    """Filters images by a function of their half-spectra on a grid."""
-
-    times: Callable[[Tensor], Tensor]
-    grid: Sequence[int]
-
-    def __call__(self, images: Tensor) -> Tensor:
-        filtered = inverse_fft(self.times(torch.fft.rfft2(images, s=self.grid)), self.grid)
-        return filtered[..., : images.shape[-2], : images.shape[-1]]
+def _filtered(inverse: Inverse, images: Tensor) -> Tensor:
+    return inverse_fft(inverse.apply(torch.fft.rfft2(images)), images.shape[1:])
 
 
-def _window_index(window: Sequence[range], grid: Sequence[int]) -> tuple[Any, ...]:
-    """Return the index of a window of a periodic grid. If it does not wrap, slices are far quicker."""
-    if all(span.start >= 0 and span.stop <= size for span, size in zip(window, grid, strict=True)):
-        return ..., *(slice(span.start, span.stop) for span in window)
-    return _wrapped(window, grid)
-
-
-def _wrapped(places: Sequence[Sequence[int]], grid: Sequence[int]) -> tuple[Any, ...]:
-    rows, columns = (torch.tensor(along) % size for along, size in zip(places, grid, strict=True))
-    return ..., rows[:, None], columns
-
-
-def _window_filters(
-    precision: Inverse,
-    grid: tuple[int, int],
-    windows: list[list[range]],
-    strips: list[range],
-    tick: Tick = int,
-) -> list[tuple[_Filter, _Filter]]:
-    """Return the precision between each window's pixels, on a grid twice its size, and a rough inverse."""
-    grids = [
-        np.minimum(fast_grid(2 * len(rows), 2 * len(columns)), grid).tolist() for rows, columns in windows
-    ]
-    lags = [[[*range(size // 2), *range(-size // 2, 0)] for size in small] for small in grids]
-    # The precision is Hermitian, so each column is made only from the diagonal down.
-    kernels: list[list[Tensor]] = [[] for _ in windows]
-    count, device = len(precision.lower), precision.inverse_diagonal.device
-    for channel in range(count):
-        tick()
-        response = inverse_fft(precision.column_from_diagonal(channel), grid)
-        for cropped, lag, small in zip(kernels, lags, grids, strict=True):
-            cropped.append(response if small == list(grid) else response[_wrapped(lag, grid)])
-    filters = []
-    for cropped, small, lag in zip(kernels, grids, lags, strict=True):
-        tick()
-        # Tapering to a strip's width gives Chan's circulant approximation, which is positive definite.
-        down, across = (
-            (1 - torch.tensor(offsets, device=device).abs() / len(strip)).clamp(min=0)
-            for offsets, strip in zip(lag, strips, strict=True)
-        )
-        tapered = [torch.fft.rfft2(kernel * torch.outer(down, across)) for kernel in cropped]
-        ridge = [1e-5 * float(column[0].real.max()) for column in tapered]
-        lower = [[tapered[column][row - column] for column in range(row + 1)] for row in range(count)]
-        exact = precision.apply if small == list(grid) else partial(_times, _whole_columns(cropped))
-        filters.append((_Filter(exact, small), _Filter(Inverse(lower, ridge, device).apply, small)))
-    return filters
-
-
-def _whole_columns(kernels: list[Tensor]) -> list[Tensor]:
-    """Return the half-spectra of a Hermitian filter's columns, given its kernels from the diagonal down."""
-    lower = [torch.fft.rfft2(kernel) for kernel in kernels]
-    return [
-        torch.stack([*(lower[row][column - row].conj() for row in range(column)), *below])
-        for column, below in enumerate(lower)
-    ]
-
-
-def _times(columns: list[Tensor], spectra: Tensor) -> Tensor:
-    product = columns[0] * spectra[0]
+def _times(columns: Sequence[Tensor], spectra: Tensor) -> Tensor:
+    total = columns[0] * spectra[0]
     for column, spectrum in zip(columns[1:], spectra[1:], strict=True):
-        product.addcmul_(column, spectrum)
-    return product
+        total.addcmul_(column, spectrum)
+    return total
 
 
-def _descend(
-    downhill: Tensor,
-    free: Tensor,
-    precision: _Filter,
-    rough_inverse: _Filter,
+def _lags(size: int, device: torch.device) -> Tensor:
+    return torch.tensor([*range(size // 2), *range(size // 2 - size, 0)], device=device)
+
+
+def _taper(lags: Tensor, width: int) -> Tensor:
+    """Tapering the precision gives Chan's circulant approximation, which is positive definite."""
+    return (1 - lags.abs() / width).clamp(min=0)
+
+
+def _kernels(precision: Inverse, grid: tuple[int, int], tick: Tick = int) -> Iterator[Tensor]:
+    """Yield the kernels of each column. The precision is Hermitian, so they start at the diagonal."""
+    for channel in range(len(precision.lower)):
+        tick()
+        yield inverse_fft(precision.column_from_diagonal(channel), grid)
+
+
+def _inverse(columns: Sequence[Tensor]) -> Inverse:
+    """Invert a Hermitian filter, given the spectra of its columns from the diagonal down."""
+    lower = [[columns[column][row - column] for column in range(row + 1)] for row in range(len(columns))]
+    return Inverse(lower, [1e-5 * float(column[0].real.max()) for column in columns], columns[0].device)
+
+
+def _solve(
+    residual: Tensor,
+    times: Times,
+    roughly_undone: Times,
     tick: Tick,
     rounds: int,
 ) -> Tensor:
-    """Return the change to the free pixels, by preconditioned conjugate gradients."""
-    residual = downhill * free
-    change, direction = torch.zeros_like(residual), torch.zeros_like(residual)
-    energy = 1.0
+    """Undo `times` on `residual`, which is overwritten, by preconditioned conjugate gradients.
+
+    Each index of the middle axis is a problem of its own, with its own steps.
+    """
+
+    def real(values: Tensor) -> Tensor:
+        return torch.view_as_real(values).flatten(2) if values.is_complex() else values
+
+    def dot(first: Tensor, second: Tensor) -> Tensor:
+        return torch.linalg.vecdot(real(first), real(second)).sum(dim=0)[:, None]
+
+    def ratio(above: Tensor, below: Tensor) -> Tensor:
+        return torch.where(torch.minimum(above, below) > SETTLED, above / below, 0)
+
+    solution, direction = torch.zeros_like(residual), torch.zeros_like(residual)
+    energy = dot(solution, solution)
     for _ in range(rounds):
         tick()
-        guess = rough_inverse(residual) * free
-        energy, previous = float(torch.vdot(residual.flatten(), guess.flatten())), energy
-        direction = guess.add_(direction, alpha=energy / previous)
-        response = precision(direction) * free
-        curvature = float(torch.vdot(direction.flatten(), response.flatten()))
-        if not (curvature > 0 and energy > 0):
-            break
-        change.add_(direction, alpha=energy / curvature)
-        residual.sub_(response, alpha=energy / curvature)
-    return change
+        guess = roughly_undone(residual)
+        energy, previous = dot(residual, guess), energy
+        real(guess).addcmul_(real(direction), ratio(energy, previous))
+        direction, response = guess, times(guess)
+        step = ratio(energy, dot(direction, response))
+        real(solution).addcmul_(real(direction), step)
+        real(residual).addcmul_(real(response), step, value=-1)
+    return solution

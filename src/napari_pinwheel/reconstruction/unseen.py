@@ -88,32 +88,25 @@ class _Strip:
         self._axis, self._seen = axis, seen
         size = kernels[0].shape[axis]
         # On a grid twice as wide, nothing wraps from one side of the strip to the other.
-        self._doubled = min(next_fast_len(2 * (size - seen), real=True), size)
-        lags = _lags(self._doubled, kernels[0].device)
+        doubled = min(next_fast_len(2 * (size - seen), real=True), size)
+        lags = _lags(doubled, kernels[0].device)
         exact, rough = [], []
         for column in kernels:
             tick()
             near = torch.fft.rfft(column.movedim(axis, 2)[..., lags], dim=1)
             exact.append(torch.fft.fft(near))
             rough.append(torch.fft.fft(near * _taper(lags, size - seen)))
-        self._rough_inverse = _inverse(rough)
-        self._columns = [
-            torch.stack([*(exact[row][column - row].conj() for row in range(column)), *below])
-            for column, below in enumerate(exact)
-        ]
+        undone = map(_inverse(rough).column_from_diagonal, range(len(rough)))
+        self._filters = _whole(exact), _whole(list(undone))
 
     def improve(self, padded: Tensor, slope: Tensor, rounds: int, share: float, tick: Tick) -> None:
         """Change the strip of `padded` in place. `slope` is the precision times `padded`."""
         strip, slope = (planes.movedim(self._axis, 2)[..., self._seen :] for planes in (padded, slope))
-        count = ceil(share * self._columns[0].shape[1])
-        exact = partial(_times, [column[:, :count] for column in self._columns])
-        rough = self._rough_inverse.part(lambda planes: planes[..., :count, :]).apply
-        residual = torch.fft.rfft(slope, dim=1)[:, :count].contiguous()
-        change = _solve(residual, partial(self._across, exact), partial(self._across, rough), tick, rounds)
+        residual = torch.fft.rfft(slope, dim=1)
+        count = ceil(share * residual.shape[1])
+        exact, rough = (partial(_across, columns[:, :, :count].unbind()) for columns in self._filters)
+        change = _solve(residual[:, :count].contiguous(), exact, rough, tick, rounds)
         strip.sub_(torch.fft.irfft(change, strip.shape[1], dim=1))
-
-    def _across(self, times: Times, values: Tensor) -> Tensor:
-        return torch.fft.ifft(times(torch.fft.fft(values, self._doubled)))[..., : values.shape[2]]
 
 
 class HoleFiller:
@@ -150,11 +143,22 @@ def _filtered(inverse: Inverse, images: Tensor) -> Tensor:
     return inverse_fft(inverse.apply(torch.fft.rfft2(images)), images.shape[1:])
 
 
-def _times(columns: Sequence[Tensor], spectra: Tensor) -> Tensor:
+def _whole(lower: Sequence[Tensor]) -> Tensor:
+    """Return the `(columns, rows, ...)` of a Hermitian filter, given its columns from the diagonal down."""
+    entries = [
+        lower[row][column - row].conj() if row < column else lower[column][row - column]
+        for column, row in product(range(len(lower)), repeat=2)
+    ]
+    return torch.stack(entries).unflatten(0, (len(lower), -1))
+
+
+def _across(columns: Sequence[Tensor], values: Tensor) -> Tensor:
+    """Filter a strip's frequencies across its width."""
+    spectra = torch.fft.fft(values, columns[0].shape[2]).unbind()
     total = columns[0] * spectra[0]
     for column, spectrum in zip(columns[1:], spectra[1:], strict=True):
         total.addcmul_(column, spectrum)
-    return total
+    return torch.fft.ifft(total)[..., : values.shape[2]]
 
 
 def _lags(size: int, device: torch.device) -> Tensor:

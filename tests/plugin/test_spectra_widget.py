@@ -380,6 +380,32 @@ def test_a_tools_choices_survive_renaming(chart):
     assert (page.dark.currentText(), page.white.currentText()) == ("Cube: capped", "ROI: paper")
 
 
+def test_a_chosen_roi_never_becomes_another(user):
+    user.open()
+    shapes = user.viewer.add_shapes([BOX + 8 * row for row in range(4)], edge_color="red", name="box")
+    white = user.widget.reflectance.white
+
+    def chosen():
+        user.wait()
+        return white.target and (white.target.layer, white.target.place)
+
+    user.wait()
+    white.choose("ROI: box 2")
+    shapes.remove([0])
+    assert chosen() == (shapes, 0)
+    shapes.data = [BOX + 1, *shapes.data[1:]]
+    assert chosen() == (shapes, 0)
+    shapes.remove([0])
+    assert chosen() is None
+
+    white.choose("ROI: box 1")
+    twin = user.viewer.add_shapes(shapes.data, features={"name": ["box 1", "box 2"]})
+    user.viewer.layers.move(user.viewer.layers.index(twin), 0)
+    assert chosen() == (shapes, 0)
+    shapes.visible = False
+    assert chosen() is None
+
+
 @pytest.mark.parametrize("button", ["draw_button", "chart_button"])
 def test_drawing_leaves_the_grid(user, button):
     user.open()

@@ -2,8 +2,10 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
+from operator import itemgetter
 from typing import Any
 
+from napari.layers import Labels
 from qtpy.QtWidgets import QLabel, QPushButton
 
 from ....analysis.tables import write_rows
@@ -23,14 +25,15 @@ class TargetPicker(Picker):
     def __init__(self, session: Session, *kinds: str, none: str) -> None:
         super().__init__(none=none)
         self._session, self._kinds = session, kinds
-        self._slots: dict[str, Any] = {}
+        self._targets: dict[str, Any] = {}
+        session.tracker.changed.connect(self._relist)
         session.settled.connect(self._relist)
         self._relist()
 
     @property
     def target(self) -> Any:
         """The chosen Tracked, Spectrum or Source as it is now, or None."""
-        return self._targets().get(self.value)
+        return self._targets.get(self.value)
 
     def target_in(self, source: Source) -> Any:
         """Return what is chosen as an ROI in a cube's pixels, a Spectrum or a Cube."""
@@ -39,7 +42,7 @@ class TargetPicker(Picker):
             return target.within(source.from_world)
         return target.cube if isinstance(target, Source) else target
 
-    def _targets(self) -> dict[str, Any]:
+    def _find_targets(self) -> dict[str, Any]:
         session = self._session
         named: dict[str, Iterable[tuple[str, Any]]] = {
             "ROI": ((tracked.roi.name, tracked) for tracked in session.tracker.rois),
@@ -54,22 +57,38 @@ class TargetPicker(Picker):
         return targets
 
     def _relist(self) -> None:
-        before, self._slots = self._slots, {text: _slot(each) for text, each in self._targets().items()}
-        if (texts := list(self._slots)) == self._listed:
+        before, self._targets = self._targets, self._find_targets()
+        text = None if self._value is None else _text_now(self._value, before, self._targets)
+        if (list(self._targets), text) == (self._listed, self._value):
             return
-        if self._value is not None and self._value not in texts:
-            slot = before[self._value]
-            renamed = (text for text in texts if text not in before and self._slots[text] == slot)
-            self._value = next(renamed, self._value)
-        self._listed = texts
-        self._fill(self._value)
+        if text is not None:
+            self._picked, self._value = text if self.is_by_hand else None, text
+        self._listed = list(self._targets)
+        self._fill(text)
 
 
-def _slot(target: Tracked | Spectrum | Source) -> Any:
-    """Return what stays the same when a target is renamed."""
+def _text_now(chosen: str, before: dict[str, Any], now: dict[str, Any]) -> str | None:
+    """Return the text that a target has come to be listed under, or None if it is gone.
+
+    napari's shapes have no identity, and their rows and names pass to others. So the unchanged ones are
+    matched first, then the renamed, then the moved.
+    """
+    old, new = ({text: _marks(each) for text, each in targets.items()} for targets in (before, now))
+    for key in (itemgetter(0, 1, 2), itemgetter(0, 1), itemgetter(0, 2)):
+        for text, marks in list(old.items()):
+            if match := next((each for each in new if key(new[each]) == key(marks)), None):
+                if text == chosen:
+                    return match
+                del old[text], new[match]
+    return None
+
+
+def _marks(target: Tracked | Spectrum | Source) -> tuple[Any, Any, str]:
+    """Return what a target is known by: its layer, its place in that, and its name."""
     if isinstance(target, Tracked):
-        return target.layer, target.place
-    return target.layer if isinstance(target, Source) else target
+        place = target.place if isinstance(target.layer, Labels) else target.roi.vertices.tobytes()
+        return target.layer, place, target.roi.name
+    return (target.layer, None, "") if isinstance(target, Source) else (None, target.name, target.name)
 
 
 class ToolPage(Panel):

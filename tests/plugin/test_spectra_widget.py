@@ -380,6 +380,19 @@ def test_a_tools_choices_survive_renaming(chart):
     assert (page.dark.currentText(), page.white.currentText()) == ("Cube: capped", "ROI: paper")
 
 
+def test_the_whites_reflectance_follows_its_pairing_unless_set_by_hand(chart):
+    page = chart.widget.reflectance
+    page.white.choose("ROI: white 9.5")
+    chart.edit("Reference", 18, "cyan")
+    assert page.known.value == "Reference: cyan"
+    page.known.choose("Reference: red")
+    page.white.choose("ROI: blue")
+    assert page.known.value == "Reference: red"
+    chart.qtbot.keyClick(page.known, Qt.Key.Key_Home)
+    chart.edit("Reference", 12, "green")
+    assert page.known.value is None
+
+
 def test_a_chosen_roi_never_becomes_another(user):
     user.open()
     shapes = user.viewer.add_shapes([BOX + 8 * row for row in range(4)], edge_color="red", name="box")

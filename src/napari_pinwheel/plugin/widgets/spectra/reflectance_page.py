@@ -31,7 +31,11 @@ class ReflectancePage(ToolPage):
         self.level.setValue(1)
         self.form.addRow("", self.level)
         self.dark = self.add_picker("Dark", TargetPicker(session, "Cube", "ROI", none="None"), needed=False)
+        self._is_level_by_hand = False
+        self.known.activated.connect(self._note_level_choice)
+        self.level.valueChanged.connect(self._note_level_choice)
         self.white.changed.connect(self._follow_white)
+        session.settled.connect(self._follow_white)
         self.known.changed.connect(lambda: self.level.setVisible(self.known.value is None))
 
     def prepare(self) -> tuple[Any, Any]:
@@ -48,8 +52,13 @@ class ReflectancePage(ToolPage):
             source.cube, white, dark, white_reflectance=known, progress=progress
         ), done
 
+    def _note_level_choice(self) -> None:
+        self._is_level_by_hand = self.known.value is None
+
     def _follow_white(self) -> None:
-        """An ROI that is paired brings its reference."""
+        """An ROI that is paired brings its reference, unless the user has set the reflectance."""
         white = self.white.target
         paired = f"Reference: {white.roi.reference}" if isinstance(white, Tracked) else None
-        self.known.choose(paired if paired in self.known.choices else None)
+        wanted = paired if paired in self.known.choices else None
+        if wanted != self.known.value and not (self.known.is_by_hand or self._is_level_by_hand):
+            self.known.choose(wanted, by_hand=False)

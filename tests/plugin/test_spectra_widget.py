@@ -84,6 +84,10 @@ def assert_mean(curve, pixels):
     np.testing.assert_allclose(curve, pixels.reshape(len(pixels), -1).mean(axis=1, dtype=float), rtol=1e-9)
 
 
+def shows_a_result(page):
+    return bool(page.message.text() or page.save_button.isEnabled() or page.plot.listDataItems())
+
+
 def test_the_cursor_follows_the_pixel_through_a_transform(user):
     cube = user.open(scale=(1, 2, 2), translate=(0, 10, 0))
     user.viewer.cursor.position = (0, 20, 14)
@@ -450,6 +454,14 @@ def test_compare_says_when_the_truth_is_far_below_the_peak(user):
     assert "only 6.25% of the peak" in report and f"{psnr:.2f} dB" in report
     assert "only" not in user.run(user.widget.compare, truth=full)
 
+    page = user.widget.compare
+    page.truth.choose(truth)
+    assert not shows_a_result(page)
+    page.run_button.click()
+    page.cube.choose(full)
+    user.wait()
+    assert not shows_a_result(page)
+
 
 def test_mtfs_of_two_pixel_sizes_share_the_finer(user):
     def edge(step):
@@ -475,6 +487,8 @@ def test_mtf_before_and_after(user):
     report = user.run(user.widget.mtf, edge="ROI: edge 1", before=before)
     assert "capture: MTF50 0.06" in report
     assert "scene, 550 nm: MTF50 0.18" in report
+    user.widget.mtf.before.choose(None)
+    assert not shows_a_result(user.widget.mtf)
 
 
 def test_nothing_done_to_the_layers_raises(chart):

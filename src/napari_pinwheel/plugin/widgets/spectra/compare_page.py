@@ -10,7 +10,7 @@ from ....core import PinwheelError
 from ...layers import is_cube
 from ..common import LayerPicker, Picker, ThemedPlot
 from .session import Session
-from .tool_page import ToolPage
+from .tool_page import CurvesPage
 from .traces import line_pen
 
 SCORES = ("PSNR (dB)", "SSIM", "SAM (degrees)")
@@ -18,7 +18,7 @@ SCORES = ("PSNR (dB)", "SSIM", "SAM (degrees)")
 NEARLY_FULL = 0.9
 
 
-class ComparePage(ToolPage):
+class ComparePage(CurvesPage):
     def __init__(self, session: Session) -> None:
         purpose = "Score a cube against the truth, overall and band by band, and map the error."
         super().__init__(session, purpose, "Compare")
@@ -28,9 +28,9 @@ class ComparePage(ToolPage):
         self.plot = ThemedPlot(self.viewer, y_label=SCORES[0])
         self.plot.setMinimumHeight(220)
         self.form.addRow(self.plot)
-        self.add_save_button("band scores.csv")
-        self.score.changed.connect(self._draw)
-        self.plot.theme_changed.connect(self._draw)
+        self.add_save_button("band scores.csv", self.cube, self.truth)
+        self.score.changed.connect(self.draw)
+        self.plot.theme_changed.connect(self.draw)
 
     def prepare(self) -> tuple[Any, Any]:
         source, truth = map(self.session.cubes.source_of, (self.cube.value, self.truth.value))
@@ -39,15 +39,13 @@ class ComparePage(ToolPage):
 
         def done(result: CubeComparison) -> None:
             scores = result.band_psnr, result.band_ssim, np.degrees(result.band_sam)
-            self.columns = {"wavelength_nm": result.wavelengths, **dict(zip(SCORES, scores, strict=True))}
-            self.save_button.setEnabled(True)
-            self._draw()
+            self.show_columns({"wavelength_nm": result.wavelengths, **dict(zip(SCORES, scores, strict=True))})
             self.add_map(result.error_map, source, f"{source.cube.name} RMS error", colormap="inferno")
             self.message.say(repr(result), _peak_note(result))
 
         return lambda progress: compare_cubes(source.cube, truth.cube, progress=progress), done
 
-    def _draw(self) -> None:
+    def draw(self) -> None:
         self.plot.clear()
         self.plot.set_labels("Wavelength (nm)", self.score.value)
         if self.columns:

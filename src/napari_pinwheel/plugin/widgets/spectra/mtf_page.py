@@ -16,13 +16,13 @@ from ...band_axis import current_band, layer_wavelengths
 from ...layers import is_cube
 from ..common import LayerPicker, Picker, ThemedPlot
 from .session import Session
-from .tool_page import TargetPicker, ToolPage
+from .tool_page import CurvesPage, TargetPicker
 from .traces import line_pen
 
 FREQUENCY = "Frequency (cycles per pixel)"
 
 
-class MTFPage(ToolPage):
+class MTFPage(CurvesPage):
     def __init__(self, session: Session) -> None:
         purpose = (
             "Measure sharpness. Draw an ROI across one straight edge that is tilted a few degrees, wide "
@@ -42,8 +42,8 @@ class MTFPage(ToolPage):
         self.plot.add_legend(offset=(-5, 5))
         self.plot.setRange(xRange=(0, 0.5), yRange=(0, 1.05), padding=0.02)
         self.form.addRow(self.plot)
-        self.add_save_button("mtf.csv")
-        self.plot.theme_changed.connect(self._draw)
+        self.add_save_button("mtf.csv", self.edge, self.before, self.after, self.encoding)
+        self.plot.theme_changed.connect(self.draw)
 
     def prepare(self) -> tuple[Any, Any]:
         if self.edge.target is None:
@@ -85,15 +85,14 @@ class MTFPage(ToolPage):
 
     def _show(self, note: str, results: dict[str, MTF | PinwheelError]) -> None:
         curves = {name: result for name, result in results.items() if isinstance(result, MTF)}
-        self.columns = {FREQUENCY: FREQUENCIES} if curves else {}
+        columns = {FREQUENCY: FREQUENCIES} if curves else {}
         for name, each in curves.items():
-            self.columns[name] = np.interp(FREQUENCIES, each.frequencies, each.values, right=np.nan)
-        self.save_button.setEnabled(bool(curves))
-        self._draw()
+            columns[name] = np.interp(FREQUENCIES, each.frequencies, each.values, right=np.nan)
+        self.show_columns(columns)
         report = self.message.say if len(curves) == len(results) else self.message.fail
         report("\n".join([*(f"{name}: {result}" for name, result in results.items()), note]).strip())
 
-    def _draw(self) -> None:
+    def draw(self) -> None:
         self.plot.clear()
         for colour, (name, values) in zip(PALETTE, list(self.columns.items())[1:], strict=False):
             pen = line_pen(self.plot.readable(colour))

@@ -130,14 +130,6 @@ class ToolPage(Panel):
         self._follow_main()
         return picker
 
-    def add_save_button(self, name: str) -> None:
-        """Add a button that saves `self.columns`, once there are any."""
-        self.columns: dict[str, Any] = {}
-        self.save_button = QPushButton("Save the curves...")
-        self.save_button.setEnabled(False)
-        self.save_button.clicked.connect(lambda: self._save(name))
-        self.form.addRow(self.save_button)
-
     def add_map(self, image: Any, source: Source, name: str, **look: Any) -> None:
         self.viewer.add_image(image, name=name, rgb=False, **look, **placement(source.layer))
         raise_rois(self.viewer)
@@ -158,6 +150,46 @@ class ToolPage(Panel):
             self.job.start(*self.prepare())
         except PinwheelError as error:
             self.message.fail(error)
+
+
+class CurvesPage(ToolPage):
+    """A tool whose result is `columns` of numbers, plotted for as long as its inputs stay chosen."""
+
+    def add_save_button(self, name: str, *inputs: Picker) -> None:
+        self.columns: dict[str, Any] = {}
+        self._is_outdated = False
+        self.save_button = QPushButton("Save the curves...")
+        self.save_button.setEnabled(False)
+        self.save_button.clicked.connect(lambda: self._save(name))
+        self.form.addRow(self.save_button)
+        for picker in inputs:
+            picker.changed.connect(self._outdate)
+        # An input may change while the job runs.
+        self.job.succeeded.connect(self._clear_if_outdated)
+
+    @abstractmethod
+    def draw(self) -> None:
+        """Plot `columns`, which may be empty."""
+
+    def show_columns(self, columns: dict[str, Any]) -> None:
+        self.columns = columns
+        self.save_button.setEnabled(bool(columns))
+        self.draw()
+
+    def _run(self) -> None:
+        self.session.flush()
+        self.show_columns({})
+        self._is_outdated = False
+        super()._run()
+
+    def _outdate(self) -> None:
+        self._is_outdated = True
+        self._clear_if_outdated()
+
+    def _clear_if_outdated(self) -> None:
+        if self._is_outdated and self.columns:
+            self.show_columns({})
+            self.message.say()
 
     def _save(self, name: str) -> None:
         if (path := ask_where_to_save(self, name, CSV)) is not None:

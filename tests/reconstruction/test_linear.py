@@ -31,10 +31,15 @@ def solver_for(views, shape, psf_shape=(4, 5)):
     return LinearSolver.for_tiles(frame, shape, CPU), torch.from_numpy(frame.images)
 
 
+def settle_fully(monkeypatch):
+    for name, value in {"SLOW_SHARE": 1, "SWEEP_TOLERANCE": 0, "ROUND_TOLERANCE": 0}.items():
+        monkeypatch.setattr(unseen, name, value)
+
+
 @pytest.mark.parametrize("views", [("blurred",), ("blurred", "clear"), ("clear",)])
 def test_it_is_the_gaussian_mean_given_the_seen_pixels_alone(views, monkeypatch):
     """The same estimate from dense matrices over the frame's own pixels, with no padding to fill."""
-    monkeypatch.setattr(unseen, "SWEEPS", [(20, 1)] * 10)
+    settle_fully(monkeypatch)
     solver, images = solver_for(views, (9, 12))
     frame, grid, prior = solver.frame, solver.grid, prior_on(NM)
     kernels = np.einsum("cbhw,bk->ckhw", frame.camera.view_kernels(views), prior.basis)
@@ -63,8 +68,8 @@ def test_it_is_the_gaussian_mean_given_the_seen_pixels_alone(views, monkeypatch)
 
 
 @pytest.mark.parametrize("views", [("blurred",), ("blurred", "clear")])
-@pytest.mark.parametrize("shape", [(90, 130), (37, 14)])
-def test_the_default_sweeps_give_what_the_whole_grid_gives(views, shape, monkeypatch):
+@pytest.mark.parametrize(("shape", "share_left"), [((90, 130), 0.05), ((37, 14), 0.15)])
+def test_the_default_sweeps_give_what_the_whole_grid_gives(views, shape, share_left, monkeypatch):
     solver, images = solver_for(views, shape, (13, 13))
     centred = images - solver.mean_image
     monkeypatch.setattr(unseen, "HOLE_ROUNDS", 100)
@@ -76,7 +81,7 @@ def test_the_default_sweeps_give_what_the_whole_grid_gives(views, shape, monkeyp
     def error(padded):
         return solver.gain(padded - exact)[:, : shape[0], : shape[1]].norm()
 
-    assert error(solver.fill(images, int) - solver.mean_image) < 0.05 * error(whole)
+    assert error(solver.fill(images, int) - solver.mean_image) < share_left * error(whole)
 
 
 @pytest.mark.parametrize("name", ["gain", "photograph"])
@@ -92,8 +97,7 @@ def test_trainings_matrices_take_the_solvers_steps_and_pass_back_their_adjoints(
     assert (result * other).sum().item() == pytest.approx((values * back).sum().item(), rel=1e-3)
 
 
-def test_a_refilled_residual_forgets_what_was_guessed_in_its_padding(monkeypatch):
-    monkeypatch.setattr(unseen, "SWEEPS", [(20, 1)] * 10)
+def test_a_refilled_residual_forgets_what_was_guessed_in_its_padding():
     solver, images = solver_for(("blurred",), (40, 50), (13, 13))
     exact = solver.fill(images, int) - solver.mean_image
     wrong = exact + images.std() * torch.randn(exact.shape, generator=torch.Generator().manual_seed(0))

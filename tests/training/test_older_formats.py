@@ -40,7 +40,7 @@ def test_weights_give_the_same_cube(path, expected, camera, tmp_path, monkeypatc
     # The saved cubes are from data steps that kept this guess of the padding, which is no part of a file.
     padded = torch.from_numpy(np.load(FIRST / "padded.npy"))
     monkeypatch.setattr("napari_pinwheel.reconstruction.linear.LinearSolver.fill", lambda *_: padded)
-    monkeypatch.setattr("napari_pinwheel.reconstruction.unseen.REFILL_SWEEPS", ())
+    monkeypatch.setattr("napari_pinwheel.reconstruction.unseen.EdgeFiller.refill", lambda _, same: same)
     # And made-up weights give features far larger than trained ones do.
     monkeypatch.setattr("napari_pinwheel.reconstruction.learned.estimate.FAMILIAR_FEATURES", np.inf)
     weights = unpacked(path, tmp_path) if path.suffix == ".gz" else path

@@ -1,10 +1,10 @@
 """Filling the pixels that the sensor did not see: those past the frame's edges, and clipped ones.
 
-FFTs need a whole periodic image. The most probable fill minimises `y^H (A S A^H + N)^-1 y`, and
-with it the periodic estimate equals the estimate from the seen pixels alone.
+FFTs need a whole periodic image. The most probable fill minimises `y^H P y` for the precision
+`P = (A S A^H + N)^-1`, and with it the periodic estimate equals the estimate from the seen pixels alone.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import product
 from math import ceil
@@ -13,24 +13,23 @@ import torch
 from scipy.fft import next_fast_len
 from torch import Tensor
 
-from ..camera.operator import fast_grid, inverse_fft
+from ..camera.operator import inverse_fft
 from ..core.progress import Tick
+from .descent import Effort, Times, descend
 from .hermitian import Inverse
 
-# A sweep solves the two strips in turn: for so many rounds, and for this share of their frequencies.
-# High frequencies settle at once. Low ones tie the strips together at the frame's corners.
-SWEEPS = ((5, 1), (6, 0.25), (8, 0.25), (12, 0.25))
-REFILL_SWEEPS = ((8, 0.25),)
+# A sweep solves the two strips in turn. Clean images through a wide PSF need many, and noisy ones two.
+MOST_SWEEPS, MOST_ROUNDS = 10, 40
+# Higher frequencies settle in a first few rounds. Low ones tie the strips together at the frame's corners.
+FIRST_ROUNDS, SLOW_SHARE = 5, 0.25
+# Work ends when `y^H P y` falls by less than this in a sweep, or a round, for each pixel where strips cross.
+SWEEP_TOLERANCE, ROUND_TOLERANCE = 0.1, 0.0001
 HOLE_ROUNDS = 10
 HOLE_SWEEPS = 2
 HOLE_SIZE = 48
 MIN_PADDING = 16
-# A problem with less energy left takes no more steps.
-SETTLED = 1e-20
 # Grids divide by this, so that networks can halve them again and again.
 GRID_MULTIPLE = 16
-
-Times = Callable[[Tensor], Tensor]
 
 
 def padded_grid(shape: tuple[int, int], psf_shape: tuple[int, int]) -> tuple[int, int]:
@@ -61,21 +60,29 @@ class EdgeFiller:
         self, shape: tuple[int, int], grid: tuple[int, int], precision: Inverse, tick: Tick = int
     ) -> None:
         self.grid, self._precision = grid, precision
+        self._crossing = (grid[0] - shape[0]) * (grid[1] - shape[1])
         kernels = list(_kernels(precision, grid, tick))
         self._strips = [_Strip(kernels, axis, seen, tick) for axis, seen in enumerate(shape, start=1)]
 
     def fill(self, images: Tensor, tick: Tick) -> Tensor:
         """Return the images padded to the grid."""
-        return self._swept(blend_edges(images, self.grid), SWEEPS, tick)
+        padded = blend_edges(images, self.grid)
+        self._sweep(padded, FIRST_ROUNDS, 1, tick)
+        for _ in range(MOST_SWEEPS):
+            if self._sweep(padded, MOST_ROUNDS, SLOW_SHARE, tick) < SWEEP_TOLERANCE * self._crossing:
+                break
+        return padded
 
     def refill(self, padded: Tensor) -> Tensor:
         """Improve in place a padding that is roughly right."""
-        return self._swept(padded, REFILL_SWEEPS, int)
-
-    def _swept(self, padded: Tensor, sweeps: Sequence[tuple[int, float]], tick: Tick) -> Tensor:
-        for (rounds, share), strip in product(sweeps, self._strips):
-            strip.improve(padded, _filtered(self._precision, padded), rounds, share, tick)
+        self._sweep(padded, MOST_ROUNDS, SLOW_SHARE, int)
         return padded
+
+    def _sweep(self, padded: Tensor, rounds: int, share: float, tick: Tick) -> float:
+        effort = Effort(rounds, ROUND_TOLERANCE * self._crossing, tick)
+        return sum(
+            strip.improve(padded, _filtered(self._precision, padded), share, effort) for strip in self._strips
+        )
 
 
 class _Strip:
@@ -99,14 +106,15 @@ class _Strip:
         undone = map(_inverse(rough).column_from_diagonal, range(len(rough)))
         self._filters = _whole(exact), _whole(list(undone))
 
-    def improve(self, padded: Tensor, slope: Tensor, rounds: int, share: float, tick: Tick) -> None:
-        """Change the strip of `padded` in place. `slope` is the precision times `padded`."""
+    def improve(self, padded: Tensor, slope: Tensor, share: float, effort: Effort) -> float:
+        """Change the strip of `padded` in place, and return the gain. `slope` is the precision times it."""
         strip, slope = (planes.movedim(self._axis, 2)[..., self._seen :] for planes in (padded, slope))
-        residual = torch.fft.rfft(slope, dim=1)
+        residual = torch.fft.rfft(slope, dim=1, norm="ortho")
         count = ceil(share * residual.shape[1])
         exact, rough = (partial(_across, columns[:, :, :count].unbind()) for columns in self._filters)
-        change = _solve(residual[:, :count].contiguous(), exact, rough, tick, rounds)
-        strip.sub_(torch.fft.irfft(change, strip.shape[1], dim=1))
+        change, gain = descend(residual[:, :count].contiguous(), exact, rough, effort)
+        strip.sub_(torch.fft.irfft(change, strip.shape[1], dim=1, norm="ortho"))
+        return gain
 
 
 class HoleFiller:
@@ -132,7 +140,9 @@ class HoleFiller:
         times, roughly_undone = among_free(self._precision), among_free(self._rough_inverse)
         for _ in range(HOLE_SWEEPS):
             free[:, :rows, :columns] = holes
-            padded -= _solve(times(padded), times, roughly_undone, tick, HOLE_ROUNDS).view_as(padded)
+            padded -= descend(times(padded), times, roughly_undone, Effort(HOLE_ROUNDS, 0, tick))[0].view_as(
+                padded
+            )
             # A pixel that sinks below its floor stays there for the next sweep.
             holes = holes & (seen_part > floors)
             seen_part.clamp_(min=floors)
@@ -166,8 +176,12 @@ def _lags(size: int, device: torch.device) -> Tensor:
 
 
 def _taper(lags: Tensor, width: int) -> Tensor:
-    """Tapering the precision gives Chan's circulant approximation, which is positive definite."""
-    return (1 - lags.abs() / width).clamp(min=0)
+    """Return Bohman's window. Under it the precision stays positive definite, and has a local inverse.
+
+    A triangle would too, but it leaks the precision's large values into the frequencies where it is tiny.
+    """
+    share = (lags.abs() / width).clamp(max=1)
+    return (1 - share) * torch.cos(torch.pi * share) + torch.sin(torch.pi * share) / torch.pi
 
 
 def _kernels(precision: Inverse, grid: tuple[int, int], tick: Tick = int) -> Iterator[Tensor]:
@@ -181,38 +195,3 @@ def _inverse(columns: Sequence[Tensor]) -> Inverse:
     """Invert a Hermitian filter, given the spectra of its columns from the diagonal down."""
     lower = [[columns[column][row - column] for column in range(row + 1)] for row in range(len(columns))]
     return Inverse(lower, [1e-5 * float(column[0].real.max()) for column in columns], columns[0].device)
-
-
-def _solve(
-    residual: Tensor,
-    times: Times,
-    roughly_undone: Times,
-    tick: Tick,
-    rounds: int,
-) -> Tensor:
-    """Undo `times` on `residual`, which is overwritten, by preconditioned conjugate gradients.
-
-    Each index of the middle axis is a problem of its own, with its own steps.
-    """
-
-    def real(values: Tensor) -> Tensor:
-        return torch.view_as_real(values).flatten(2) if values.is_complex() else values
-
-    def dot(first: Tensor, second: Tensor) -> Tensor:
-        return torch.linalg.vecdot(real(first), real(second)).sum(dim=0)[:, None]
-
-    def ratio(above: Tensor, below: Tensor) -> Tensor:
-        return torch.where(torch.minimum(above, below) > SETTLED, above / below, 0)
-
-    solution, direction = torch.zeros_like(residual), torch.zeros_like(residual)
-    energy = dot(solution, solution)
-    for _ in range(rounds):
-        tick()
-        guess = roughly_undone(residual)
-        energy, previous = dot(residual, guess), energy
-        real(guess).addcmul_(real(direction), ratio(energy, previous))
-        direction, response = guess, times(guess)
-        step = ratio(energy, dot(direction, response))
-        real(solution).addcmul_(real(direction), step)
-        real(residual).addcmul_(real(response), step, value=-1)
-    return solution

@@ -272,3 +272,41 @@ def test_progress_rises_to_one_and_can_cancel(sample, images, method):
 def test_bad_input_names_the_cause(sample, arguments, words):
     with pytest.raises(pw.PinwheelError, match=words):
         pw.reconstruct(sample.camera, **arguments)
+
+
+def test_a_cleaner_image_through_a_wide_psf_gives_a_better_cube(sample):
+    """It ties the padding's pixels together far more tightly, so they are slow to settle."""
+    nm = sample.camera.wavelengths
+    places = np.add.outer(1j * np.arange(-32, 33), np.arange(-32, 33))
+    tips = 22 * np.exp(1j * np.linspace(0, 2.8, len(nm)))[:, None, None]
+    wings = sum(np.exp(-(np.abs(places - side * tips) ** 2) / 30) for side in (-1, 1))
+    camera = pw.Camera(pw.PSFStack(wings, nm), sample.camera.response)
+    scene = as_fraction(sample.truth.data)[:, 60:292, 100:332]
+    noisy, clean = (
+        pw.reconstruct(camera, photograph(camera, scene, noise)["blurred"][16:-16, 16:-16], method="linear")
+        for noise in (5e-3, 1e-4)
+    )
+    truth = scene[:, 32:-32, 32:-32]
+    assert psnr(clean.data, truth) > psnr(noisy.data, truth)
+
+
+def test_a_poor_fit_is_a_wrong_camera_and_not_a_clean_image(sample):
+    nm, scene = sample.camera.wavelengths, as_fraction(sample.truth.data)[:, *CROP]
+    grey = pw.Camera(sample.camera.psf, pw.Response(np.ones((1, len(nm))), nm))
+    right = pw.reconstruct(grey, photograph(grey, scene, 1e-4)["blurred"])
+    assert right.provenance["residual_over_noise"] > 2
+    assert not right.provenance["poor_fit"] and "poor fit" not in " ".join(right.notes)
+    backwards = pw.Camera(pw.PSFStack(sample.camera.psf.data[::-1], nm), sample.camera.response)
+    wrong = pw.reconstruct(backwards, **photograph(sample.camera, scene, 1e-4), align=False)
+    assert wrong.provenance["poor_fit"] and "poor fit" in " ".join(wrong.notes)
+
+
+@pytest.mark.parametrize(
+    ("nm", "method"),
+    [([532, 633], "linear"), (range(500, 561, 5), "linear"), (range(450, 651, 50), "learned")],
+)
+def test_bands_that_the_channels_tell_apart_need_no_weights(nm, method):
+    camera = spiral_camera(list(nm), pw.builtin_response("Nikon 5100"))
+    cube = pw.reconstruct(camera, np.random.default_rng(0).random((32, 32, 3)))
+    assert cube.provenance["method"] == method
+    assert ("linear method was used" in " ".join(cube.notes)) == (method == "linear")

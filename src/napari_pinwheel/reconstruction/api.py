@@ -22,11 +22,12 @@ from .choice import choose
 from .correction import correct, fill_gaps
 from .frame import Frame, measure_frame
 from .preparation import prepared_inputs
+from .prior import MODEL_ERROR
 from .streaming import holding_bands, require_distinct
 from .tiling import Window, check_region, window_shape, with_context
 
 SAVING_SHARE = 0.1
-# A sound fit leaves about the noise. Well above it, the images contradict the camera or each other.
+# A sound fit leaves about the noise and the model's error. Well above, the images contradict the camera.
 POOR_FIT = 2.0
 # As a share of the window. A PSF with one wing is a little off centre by nature.
 FAR_OFF_CENTRE = 0.1
@@ -130,6 +131,7 @@ def reconstruct(
         residual = solve_frame(choice, frame, window, torch_device, stage(report, 0, solving), bands.store)
         made["residual"] = _by_view(frame, residual)
         made["residual_over_noise"] = float(np.sqrt((residual / frame.noise.mean).mean()))
+        made["poor_fit"] = _fits_poorly(frame, residual)
         quality = frame.posterior.band_quality(frame.noise.mean)
         cube = Cube(bands.array, camera.wavelengths, name=name, band_quality=quality, provenance=made)
         cube.notes = (*notes, *_findings(cube))
@@ -144,6 +146,11 @@ def _by_view(frame: Frame, variances: np.ndarray) -> dict[str, float]:
     return dict(zip(frame.views, spreads.tolist(), strict=True))
 
 
+def _fits_poorly(frame: Frame, residual: np.ndarray) -> bool:
+    signal = np.square(frame.colours, dtype=np.float64).mean()
+    return bool((residual / (frame.noise.mean + MODEL_ERROR**2 * signal)).mean() > POOR_FIT**2)
+
+
 def _findings(cube: Cube) -> list[str]:
     made = cube.provenance
     levels = ", ".join(f"{level:.2g} in the {view} image" for view, level in made["noise"].items())
@@ -153,7 +160,7 @@ def _findings(cube: Cube) -> list[str]:
         f"Noise was {how} as {levels}, in linear units.",
         f"The cube explains the capture to {misfit:.2f} times that noise.",
     ]
-    if misfit > POOR_FIT:
+    if made["poor_fit"]:
         findings.append("That is a poor fit. Check the PSF stack, the response, the encoding and the noise.")
     if cube.poorly_measured.any():
         bands = describe_bands(cube.wavelengths, cube.poorly_measured)

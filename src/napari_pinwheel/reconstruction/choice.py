@@ -30,6 +30,8 @@ from .weight_files import SHIPPED_WEIGHTS, read_weights
 
 # With more of its sensitivity outside the range that they learned, a camera gains nothing from the weights.
 MOST_OUTSIDE = 0.5
+# The prior's components tell apart wavelengths about this far from each other.
+RESOLVED_NM = 25
 
 
 class Solver(Protocol):
@@ -66,13 +68,23 @@ def choose(method: str | None, weights: PathLike | None, camera: Camera, inputs:
             raise PinwheelError(f"The {method} method takes no weights. Leave them out, or choose theirs.")
         return _trained(method, weights, camera, inputs)
     method = method or METHODS[0]
-    if method == "learned" and share_outside_fitted(camera) > MOST_OUTSIDE:
-        note = f"The camera sees mostly outside {describe(FITTED_NM)}, so the linear method was used."
+    if method == "learned" and (reason := _unlike_training(camera)):
+        note = f"{reason}, so the linear method was used."
         return Choice(LinearSolver.for_tiles, {"method": "linear"}, (note,))
     if method in WITHOUT_WEIGHTS:
         return Choice(WITHOUT_WEIGHTS[method], {"method": method})
     require_no_training(method)
     return _trained(method, SHIPPED_WEIGHTS, camera, inputs)
+
+
+def _unlike_training(camera: Camera) -> str:
+    """Say why the shipped weights would do worse for this camera than no weights, if they would."""
+    if share_outside_fitted(camera) > MOST_OUTSIDE:
+        return f"The camera sees mostly outside {describe(FITTED_NM)}"
+    distinct = min(len(camera.wavelengths), 1 + np.ptp(camera.wavelengths) / RESOLVED_NM)
+    if 1 < camera.channels > distinct - 0.5:
+        return "The bands are so few or so close that the camera's channels tell them apart"
+    return ""
 
 
 def _trained(method: str | None, path: PathLike, camera: Camera, inputs: Inputs) -> Choice:

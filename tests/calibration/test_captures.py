@@ -185,3 +185,21 @@ def test_a_binned_camera_predicts_the_binned_capture(lens, factor, size):
 def test_bad_options_name_their_cause(options, message):
     with pytest.raises(pw.PinwheelError, match=message):
         pw.prepare_capture((smooth_image() * 4000).astype(np.uint16), **options)
+
+
+@pytest.mark.parametrize("level", [np.mean, np.max])
+@pytest.mark.parametrize("bits", [12, None])
+def test_a_flat_field_scaled_to_one_has_no_dark_frame_in_it(level, bits):
+    gain = np.linspace(0.6, 1, 48)[:, None] * np.ones(64)
+    capture, dark = (201 + 2000 * gain).round().astype("u2"), np.full(gain.shape, 201, "u2")
+    photo = pw.prepare_capture(capture, bits=bits, dark=dark, flat=(gain / level(gain)).astype("f4"))
+    assert np.ptp(photo.data) < 0.002 * photo.data.mean()
+
+
+def test_a_crop_is_on_the_scale_of_its_whole_frame(pinholes, make_rig):
+    rig = make_rig()
+    calibrated = pw.calibrate(pinholes, pinholes.parent / "lamp.csv", bayer="GRBG", bits=12, size=31)
+    whole = rig.expose(np.full((*rig.shape, 3), 100.0), 15)
+    photos = [pw.prepare_capture(each, bayer="GRBG", camera=calibrated) for each in (whole, whole[:60, :60])]
+    np.testing.assert_allclose(photos[1].data[:40, :40], photos[0].data[:40, :40], atol=0.03)
+    assert photos[1].data.mean() == pytest.approx(1562.5 / 4095, rel=0.02)

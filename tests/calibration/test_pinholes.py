@@ -231,3 +231,11 @@ def test_a_version_1_camera_file_opens():
 def test_a_later_version_asks_for_an_upgrade(calibrated):
     with pytest.raises(pw.PinwheelError, match="Upgrade"):
         pw.read_camera(replace(calibrated.psf, provenance={"camera": {"format_version": 2}}))
+
+
+def test_a_sharp_peak_on_one_colour_of_a_mosaic_does_not_tint_the_camera(make_rig, lens, tmp_path):
+    psfs = lens()
+    psfs[:, 50, 50] += 0.1
+    rig = make_rig(psfs=psfs)
+    found, true = calibrate(rig.write(tmp_path / "p")).response.data, rig.response
+    np.testing.assert_allclose(found / found.sum(axis=0), true / true.sum(axis=0), atol=0.02)

@@ -63,3 +63,10 @@ def test_cropped_light_joins_the_halo():
 def test_bad_requests(options, message):
     with pytest.raises(pw.PinwheelError, match=message):
         pw.prepare_psf(pw.PSFStack(np.ones((1, 9, 9)), [500]), **options)
+
+
+def test_a_stack_in_the_order_of_an_fft_is_named_and_put_together():
+    cornered = pw.PSFStack(np.fft.ifftshift(spots(), axes=(1, 2)), NM)
+    assert any("corners" in warning for warning in psf_warnings(cornered))
+    mended, expected = (pw.prepare_psf(psf, centre=True) for psf in (cornered, pw.PSFStack(spots(), NM)))
+    np.testing.assert_allclose(mended.data, expected.data, atol=1e-4)

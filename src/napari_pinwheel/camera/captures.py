@@ -63,7 +63,8 @@ def prepare_capture(
             A raw file knows its own.
         bits: The sensor's bit depth, where the file is deeper. It sets the value that counts as 1.
         dark: A frame taken without light at the same exposure, or a list or folder of them to average.
-        flat: The same for an evenly lit field. Each channel keeps its level at the frame's centre.
+        flat: The same for an evenly lit field, as it was taken or scaled to 1. Each channel keeps its
+            level at the frame's centre.
         binning: Average this many pixels along each side. Rows and columns left over are dropped.
         encoding: "linear", "srgb", or "auto", which takes 8-bit pictures as sRGB.
         camera: If it was calibrated from images of this type, they supply the options that are left out,
@@ -89,11 +90,15 @@ def prepare_capture(
             offset, values = black, values - np.float32(black)
             notes.append(f"The pinhole captures' black level, {frame.storage.black:.4g}, was subtracted.")
     if flat is not None:
-        gain = _gain(mean_frame(flat, frame), offset)
+        lit = mean_frame(flat, frame)
+        is_as_taken = np.any(offset) and not _is_normalised(lit)
+        gain = _gain(lit, offset if is_as_taken else 0)
         dead = gain < DEAD_GAIN
         values = values / np.where(dead, 1, gain)
         faults.append(dead)
-        notes.append("It was divided by the flat field.")
+        notes.append(
+            f"It was divided by the flat field{', which had the same taken off' * bool(is_as_taken)}."
+        )
     if frame.bayer:
         faults.append(mosaic_spikes(values[..., 0])[..., None])
     if faults and (faulty := reduce(np.logical_or, faults)).any():
@@ -177,6 +182,13 @@ def block_sums(image: np.ndarray, factor: int) -> np.ndarray:
     return reduce(np.add, (tall[:, column:columns:factor] for column in range(factor)))
 
 
+def _is_normalised(flat: Frame) -> bool:
+    """A flat field of floats near 1 is too dim to be counts, and too bright to be fractions of full scale."""
+    if flat.storage is None or not flat.storage.dtype.startswith("float"):
+        return False
+    return bool(0.95 < np.quantile(flat.values[::7, ::7], 0.99) * flat.storage.full_scale < 4)
+
+
 def _gain(flat: Frame, offset: Any) -> np.ndarray:
     """Return each pixel's sensitivity against its channel's at the centre, so that colour is kept."""
     label = f"The flat field {flat.name}".strip()
@@ -190,5 +202,8 @@ def _gain(flat: Frame, offset: Any) -> np.ndarray:
     else:
         levels = np.median(field[centre], axis=(0, 1))
     if levels.min() <= 0:
-        raise PinwheelError(f"{label} is no brighter than the dark frame. Take it of an evenly lit surface.")
+        raise PinwheelError(
+            f"{label} is no brighter than the dark frame or black level. "
+            "Take it of an evenly lit surface, and give it as it was taken or scaled to 1."
+        )
     return np.where(flat.clipped, 0, field / levels)

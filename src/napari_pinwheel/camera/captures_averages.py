@@ -39,9 +39,11 @@ def mean_frame(sources: Any, like: Frame) -> Frame:
     for source in sources:
         frame = read_frame(source, like.bayer, like.storage.bits if like.storage else None, like.encoding)
         frame.require_like(like)
-        total += frame.values * np.float32(_to_scale_of(like, frame))
+        factor = _to_scale_of(like, frame)
+        total += frame.values * np.float32(factor)
         clipped |= frame.clipped
-    return replace(frame, values=total / len(sources), clipped=clipped)
+    storage = frame.storage and replace(frame.storage, full_scale=frame.storage.full_scale / factor)
+    return replace(frame, values=total / len(sources), clipped=clipped, storage=storage)
 
 
 def _to_scale_of(capture: Frame, frame: Frame) -> float:

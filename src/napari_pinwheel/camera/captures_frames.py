@@ -40,7 +40,7 @@ class Storage:
     bayer: str | None
     bits: int | None
     encoding: str
-    full_scale: int
+    full_scale: float
     black: float = 0
 
     def is_type_of(self, pixels: np.ndarray) -> bool:
@@ -109,6 +109,8 @@ def read_frame(
         black, encoding = usual.black, usual.encoding if encoding == "auto" else encoding
         if usual.shape == [*pixels.shape]:  # A crop may start on another colour.
             bayer, bits = bayer or usual.bayer, bits or usual.bits
+        elif usual.bits and _top_count(pixels, usual.bits):
+            bits = bits or usual.bits
         notes.append(f"{label} was read in the same way as the camera's pinhole captures.")
     if encoding == "auto":
         encoding = "srgb" if pixels.dtype == np.uint8 and not (bayer or bits) else "linear"
@@ -188,11 +190,16 @@ def _checked(source: Any, label: str, bayer: str | None) -> np.ndarray:
     return pixels
 
 
-def _full_scale(pixels: np.ndarray, bits: int, label: str) -> int:
+def _top_count(pixels: np.ndarray, bits: int) -> int | None:
+    """Return the count that a sensor of that depth stores for 1, or None if it cannot have stored these."""
     top, spare = 2**bits - 1, 16 - bits
     if pixels.dtype == np.uint16 and pixels.any() and not np.bitwise_or.reduce(pixels, axis=None) % 2**spare:
         return top << spare  # Stored in the high bits.
-    if pixels.max() > top:
+    return top if pixels.max() <= top else None
+
+
+def _full_scale(pixels: np.ndarray, bits: int, label: str) -> int:
+    if (top := _top_count(pixels, bits)) is None:
         raise PinwheelError(
             f"{label} reaches {pixels.max():g}, which {bits} bits cannot hold. Give the sensor's bit depth, "
             "or leave it out if the file was scaled to 16 bits."

@@ -41,6 +41,9 @@ def prepare_psf(
     if not all(isinstance(side, int | np.integer) and 1 <= side <= MAX_SIZE for side in shape):
         raise PinwheelError(f"The PSFs would be {shape[0]} pixels high. Choose a size from 1 to {MAX_SIZE}.")
     data, notes = psf.data, []
+    if centre and _is_in_corners(by_band(data).sum(axis=0)):
+        data = np.fft.fftshift(data, axes=(-2, -1))
+        notes.append("The PSFs lay in the corners, as an FFT takes them, and were put together.")
     if remove_background:
         level = background_levels(data)
         data = data - level[..., None, None]
@@ -95,6 +98,8 @@ def psf_warnings(psf: PSFStack) -> list[str]:
 
 def centring_warnings(psf: PSFStack, allowed_pixels: float = 0) -> list[str]:
     total = by_band(psf.data).sum(axis=0)
+    if _is_in_corners(total):
+        return ["The PSFs lie in the window's corners, which ruins the cube. Centre the stack."]
     distance = np.hypot(*(_centroid(total) - np.array(total.shape) // 2))
     if not distance > max(allowed_pixels, 0.9):
         return []
@@ -110,6 +115,18 @@ def background_levels(data: np.ndarray) -> np.ndarray:
     deviations = rim - np.median(rim, axis=-1, keepdims=True)
     near = np.abs(deviations) <= 3 * np.percentile(np.abs(deviations), 90, axis=-1, keepdims=True)
     return np.mean(rim, axis=-1, where=near)
+
+
+def _is_in_corners(image: np.ndarray) -> bool:
+    """Whether the light is far more compact once the window is wrapped around its first pixel."""
+    light = (image - np.median(image) - CENTROID_FLOOR * np.ptp(image)).clip(min=0)
+    if min(image.shape) < 8 or not light.any():
+        return False
+    places = np.indices(image.shape).reshape(2, -1)
+    given, wrapped = (
+        np.cov(places, aweights=each.ravel(), ddof=0).diagonal() for each in (light, np.fft.fftshift(light))
+    )
+    return bool((wrapped < given / 8).all())
 
 
 def _rim(data: np.ndarray) -> np.ndarray:

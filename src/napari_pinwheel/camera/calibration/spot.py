@@ -21,6 +21,8 @@ SPIKE_RATIO = 5
 # The spot's core, where its colour is read, is at least this share of its peak.
 CORE_LEVEL = 0.02
 MAX_CLIPPED_LIGHT = 0.01
+# A peak is sharp where, even blurred, a pixel holds more than this share of the spot's light.
+SHARP_SHARE = 0.005
 # Shot noise and the pixels' uneven gain, as a share of the light nearby.
 PIXEL_ERROR = 0.01
 
@@ -70,7 +72,10 @@ def measure_spot(merged: Merged, hot: np.ndarray, bayer: str | None, wavelength:
     # Soft edges, so that the four sites of a mosaic sample the same part of the spot.
     lit = filled * scipy.ndimage.uniform_filter(core.astype(np.float32), 4)[..., None]
     if bayer:
-        gains = np.array([_site_sums(lit)[[*map(colour.__eq__, bayer)]].mean() for colour in "RGB"])
+        # Each colour samples a sharp peak differently, so the gentler parts of the spot speak for it.
+        peaks = scipy.ndimage.gaussian_filter(scipy.ndimage.maximum_filter(smooth, 3), 1.5)
+        gentle = lit / (1 + (peaks / (SHARP_SHARE * lit.sum())) ** 4)[..., None]
+        gains = np.array([_site_sums(gentle)[[*map(colour.__eq__, bayer)]].mean() for colour in "RGB"])
     else:
         gains = lit.sum(axis=(0, 1), dtype=np.float64)
     gains = gains.clip(min=0) / gains.max()

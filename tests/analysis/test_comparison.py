@@ -119,3 +119,10 @@ def test_the_real_chart_agrees_with_its_asd_readings(shared):
     ends = [pick(rows + sign * columns) for pick in (np.argmin, np.argmax) for sign in (1, -1)]
     rois = pw.chart_rois(np.column_stack([rows[ends], columns[ends]]), cube)
     assert [labels[tuple(roi.vertices.mean(axis=0).astype(int))] for roi in rois] == list(range(1, 25))
+
+
+def test_a_sign_is_part_of_a_name_and_a_hyphen_is_not():
+    references = [Spectrum([1], [500], name=name) for name in ("20 C", "T-5", "-80 C", "CD4+")]
+    names = "+20 C", "t 5", "\u221280 c", "cd4 +", "-20 C", "T+5", "80 C", "CD4-"
+    spectra = [Spectrum([1], [500], name=name) for name in names]
+    assert pw.pair_references(spectra, references) == [*references, *[None] * 4]

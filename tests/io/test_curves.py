@@ -454,3 +454,31 @@ def test_fuzzed(save, fuzz, kind):
         assert pw.read_spectra(path)
 
     fuzz.files([path], read)
+
+
+@pytest.mark.parametrize("by_wavelength", [False, True])
+@pytest.mark.parametrize(
+    ("heading", "pattern"),
+    [("Patch,nm,value", "{0},{1},{2}"), ("nm,value,Patch", "{1},{2},{0}")],
+)
+def test_a_long_table_may_number_its_spectra(tmp_path, heading, pattern, by_wavelength):
+    cells = [(patch, nm, patch * v) for patch in (1, 2, 3) for nm, v in zip(NM, VALUES, strict=True)]
+    cells.sort(key=lambda row: row[by_wavelength])
+    (tmp_path / "a.csv").write_text("\n".join([heading, *(pattern.format(*row) for row in cells)]))
+    spectra = pw.read_spectra(tmp_path / "a.csv")
+    assert [each.name for each in spectra] == ["Patch 1", "Patch 2", "Patch 3"]
+    np.testing.assert_allclose([each.values for each in spectra], np.outer([1, 2, 3], VALUES))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Sample,leaf,soil\nIntegration time (ms),100,200\nWavelength (nm),,\n" + rows("{nm},{v},{v}\n"),
+        "Reflectance (%)\nnm,leaf,soil\n" + rows("{nm},{pc},{pc}\n"),
+        "Reflectance limit (%): 100\nnm,leaf,soil\n" + rows("{nm},{v},{v}\n"),
+    ],
+)
+def test_names_and_percent_above_the_heading(tmp_path, text):
+    (tmp_path / "a.csv").write_text(text)
+    found = {each.name: each.values.tolist() for each in pw.read_spectra(tmp_path / "a.csv")}
+    assert found == {"leaf": VALUES, "soil": VALUES}

@@ -285,3 +285,11 @@ def test_an_image_keeps_its_bits(tmp_path_factory, suffix, image):
     path = tmp_path_factory.mktemp("image") / f"i{suffix}"
     pw.write_image(path, image)
     np.testing.assert_array_equal(pw.read_image(path), image, strict=True)
+
+
+def test_the_header_of_a_tiff_is_not_replaced(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.ones((2, 5, 6), "f4"), photometric="minisblack")
+    (tmp_path / "a.hdr").write_text("ENVI\nfile type = TIFF\nwavelength = {500, 600}\n")
+    with pytest.raises(pw.PinwheelError, match="wavelengths of a TIFF"):
+        pw.write_cube(tmp_path / "a.hdr", pw.Cube(np.ones((1, 2, 2)), [700]))
+    assert pw.read_cube(tmp_path / "a.tif").wavelengths.tolist() == [500, 600]

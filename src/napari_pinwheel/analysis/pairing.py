@@ -16,6 +16,8 @@ PAIRINGS = ("name", "order", "match")
 
 # The angle in radians that a level wrong by a factor of e counts as. It tells greys apart.
 _LEVEL_WEIGHT = 0.1
+# A number, a letter, a minus sign that is no hyphen, or a plus that is more than a number's sign.
+_WORD = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]|(?<![^\s(=])-(?=\d)|(?<=[^\s(=])\+|\+(?!\d)")
 
 
 def pair_references(
@@ -25,7 +27,7 @@ def pair_references(
 
     Args:
         by: "name" takes the reference that the ROI names, or else the one that shares its name,
-            whatever the case, the punctuation and a remark in brackets, if only one does. "order"
+            whatever the case, the punctuation (not signs) and a remark in brackets, if only one does. "order"
             pairs the first with the first. "match" takes the nearest in spectral angle, and tells
             apart references of one shape by their level, allowing one gain for all the spectra.
     """
@@ -70,7 +72,7 @@ def _same_curve(first: Spectrum, second: Spectrum) -> bool:
 def _keys(name: str) -> list[str]:
     """Return a name without case, punctuation or leading zeros: whole, and without what is in brackets."""
     forms = name, re.sub(r"\([^()]*\)", "", name)
-    words = (re.findall(r"\d+(?:\.\d+)?|[^\W\d_]", form.casefold()) for form in forms)
+    words = (_WORD.findall(form.casefold().replace("\u2212", "-")) for form in forms)
     return [" ".join(word.lstrip("0") or "0" for word in each) or name for each in words]
 
 

@@ -8,7 +8,7 @@ from .errors import MissingInputError, PinwheelError
 
 MAX_BANDS = 100_000
 NUMBER = r"(\d+(?:\.\d+)?)"
-RANGE = re.compile(rf"{NUMBER}\s*(?:to|-|\u2013|:)\s*{NUMBER}(?:\s*(?:by|step|:)\s*{NUMBER})?")
+RANGE = re.compile(rf"{NUMBER}\s*(?:to|-|\u2013|:)\s*{NUMBER}(?:\s*(?:by|step|:)\s*-?{NUMBER})?")
 FORMS = "Type '400 to 700', '400 to 700 by 10', or every wavelength, in nm."
 
 

@@ -166,11 +166,15 @@ def _describe(data: np.ndarray, fields: dict[str, str], bands: int, notes: list[
     return stored
 
 
+def _is_of_tiff(fields: dict[str, str]) -> bool:
+    return "tiff" in fields.get("file type", "").lower()
+
+
 def sidecar_wavelengths(path: Path) -> tuple[np.ndarray | None, str | None]:
     """Return the wavelengths and unit in the header that ENVI leaves beside a TIFF."""
     header = header_of(path) or header_of(path.with_suffix(".hdr"))
     fields = _read_fields(header) if header else {}
-    if "tiff" not in fields.get("file type", "").lower() or not fields.get("wavelength"):
+    if not (_is_of_tiff(fields) and fields.get("wavelength")):
         return None, None
     return _numbers(fields, "wavelength"), unit_in(fields.get("wavelength units", ""))
 
@@ -213,6 +217,8 @@ def pair_to_write(path: Path) -> list[Path]:
     if path.suffix.lower() == ".hdr":
         default = path.with_suffix("" if Path(path.stem).suffix.lower() in DATA_SUFFIXES[1:] else ".img")
         existing = _data_files(path) if path.is_file() else []
+        if path.is_file() and _is_of_tiff(_read_fields(path)):
+            raise PinwheelError(f"{path.name} holds the wavelengths of a TIFF file. Choose another name.")
         if len(existing) > 1 or (not existing and default.exists()):
             at_risk = (existing or [default])[-1].name
             raise PinwheelError(f"Saving {path.name} would spoil {at_risk}. Choose another name.")

@@ -94,7 +94,9 @@ def named(variables: list[Variable], name: str) -> Variable:
 
 
 def listing(variables: list[Variable]) -> str:
-    return ", ".join(f"{v.name} {v.shape}" for v in variables[:12]) + (", ..." if variables[12:] else "")
+    return ", ".join(f"{v.name} {v.shape}".strip() for v in variables[:12]) + (
+        ", ..." if variables[12:] else ""
+    )
 
 
 def find_stack(variables: list[Variable], wanted: Wanted, record: str | None = None) -> Stored:

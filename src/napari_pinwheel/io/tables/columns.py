@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core import MissingInputError, PinwheelError, Spectrum
-from ..meanings import Curve
+from ..meanings import FRACTIONS, PERCENT, Curve
 from ..units import is_band_numbers, to_nm, unit_in
 from .cells import Grid, Sheet, to_grid
 from .checks import left_out, require_aligned, require_clear_dots, require_undamaged
@@ -18,6 +18,7 @@ DECLARED_ROWS = re.compile(
     r"(?im)^[^\w\n]*(?:number of (?:x values|pixels in \w* ?spectrum)|npoints)\W+(\d+)"
 )
 NAME_KEY = re.compile(r"(?i)[\W_]*((sample|data|spectrum|patch|colou?r)[\W_]*)?(name|label|title)s?\W*")
+NUMBERING = re.compile(r"(?i)((sample|spectrum|patch|scan|rep\w*|roi|plot)[\W_]*)(id|no|number)?\W*")
 # SVC and GER files name no columns.
 SVC_START = re.compile(r"(?m)^data=\s*\Z")
 SVC_NAMES = ["Reference", "Target", "Reflectance [%]"]
@@ -94,6 +95,7 @@ def _block_curves(
     columns = [column for column in columns if _holds_values(axis, block, column, header)]
     if not columns:
         return []
+    labels, columns = _labels(axis, block, columns, header)
     names = _names(axis, block, columns, header, preamble)
     own_words = " ".join([block.label, *grid.text[header, axis.column]])
     stated = unit_in(own_words) or unit_in(_axis_units("x", preamble))
@@ -101,11 +103,8 @@ def _block_curves(
     if (declared := DECLARED_ROWS.search(preamble)) and int(declared[1]) > len(block.rows):
         notes.append(f"The file may be truncated: expected {declared[1]} rows, but it has {len(block.rows)}.")
     notes += left_out(axis, block, columns)
-    # In a long table, a column of text says which spectrum a row belongs to.
-    wordy = np.flatnonzero(grid.wordy[block.rows[0]])
-    labels = grid.text[np.ix_(block.rows, wordy[grid.wordy[np.ix_(block.rows, wordy)].all(axis=0)])].T
     sweeps = split_by_name(wavelengths, labels) or split_sweeps(wavelengths)
-    quantity, curves = _axis_units("y", preamble), []
+    quantity, curves = _axis_units("y", preamble) or _titled_percent(grid), []
     for sweep in sweeps:
         rows = block.rows[sweep]
         ordered, values, order_notes = in_order(wavelengths[sweep], grid.values[np.ix_(rows, columns)])
@@ -127,6 +126,28 @@ def _block_curves(
             in_percent = any(cell.endswith("%") for cell in grid.text[rows[:3], column])
             curves.append(Curve(spectrum, "%" if in_percent else quantity, group=int(rows[0])))
     return curves
+
+
+def _labels(axis: Axis, block: Block, columns: list[int], header: list[int]) -> tuple[np.ndarray, list[int]]:
+    """Return the columns that say which spectrum each row of a long table is of, and those of values."""
+    grid, rows = axis.grid, block.rows
+    wordy = np.flatnonzero(grid.wordy[rows[0]])
+    labels = list(grid.text[np.ix_(rows, wordy[grid.wordy[np.ix_(rows, wordy)].all(axis=0)])].T)
+    kept, repeats = list(columns), len(rows) / len(np.unique(block.wavelengths))
+    for column in columns if repeats > 1.5 else ():
+        heading, cells = grid.text[header[0], column] if header else "", grid.text[rows, column]
+        may_label = column < axis.column or NUMBERING.fullmatch(heading)
+        if may_label and len(kept) > 1 and len(set(cells)) <= 2 * repeats < len(rows):
+            kept.remove(column)
+            labels.append(np.array([f"{heading} {cell}".strip() for cell in cells], dtype=object))
+    return np.array(labels, dtype=object).reshape(-1, len(rows)), kept
+
+
+def _titled_percent(grid: Grid) -> str:
+    """Return a title such as "Reflectance (%)". One with numbers or a colon may be a setting."""
+    title, *beside = (grid.transposed() if grid.across else grid).text[0]
+    is_plain = not any(beside) and PERCENT.search(title) and not re.search(r"[\d:=]", title)
+    return title if is_plain and any(kind.search(title) for kind in FRACTIONS.values()) else ""
 
 
 def _axis_units(axis: str, preamble: str) -> str:
@@ -194,9 +215,12 @@ def _names(axis: Axis, block: Block, columns: list[int], header: list[int], prea
     if not grid.across and np.count_nonzero(grid.text[header[0]] == grid.text[header[0], columns[0]]) > 1:
         # Every column has the same quantity, so the samples are named further up.
         keyed = [row for row in range(header[0]) if NAME_KEY.fullmatch(grid.text[row, 0])]
+        keyed += [row for row in range(header[0]) if NUMBERING.fullmatch(grid.text[row, 0])]
         for row in keyed[:1] or range(header[0])[-1:]:
             titles = [grid.text[row, c] or ("" if keyed else grid.text[row, axis.column]) for c in columns]
-            names = [f"{title}: {name}" if title else name for title, name in zip(titles, names, strict=True)]
+            names = [
+                ": ".join(filter(None, (title, name))) for title, name in zip(titles, names, strict=True)
+            ]
     return names
 
 

@@ -157,6 +157,14 @@ def test_new_rois_get_their_own_names_and_colours_and_keep_them(user):
     assert [each.name for each in pw.roi_spectra(cube, shapes)] == ["<b>leaf (2)", "<b>leaf"]
 
 
+def test_names_that_naparis_csv_reader_made_numbers_are_kept(user):
+    user.open()
+    points = user.viewer.add_points([(1, 1), (2, 2)], name="spots", features={"roi_name": [0, 102]})
+    user.wait()
+    points.add((3, 3))
+    assert user.column("ROI") == ["0", "102", "spots 3"]
+
+
 def test_a_large_roi_ends_up_exact(user):
     data = np.random.default_rng(1).random((len(NM), 400, 400), dtype=np.float32)
     cube = user.open(data)

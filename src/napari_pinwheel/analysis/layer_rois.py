@@ -1,5 +1,6 @@
 """The ROIs that napari's Shapes, Points and Labels layers hold, read without importing napari."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -67,9 +68,12 @@ def described_label(layer: Any, value: int, roi: ROI) -> ROI:
 
 
 def feature_texts(layer: Any, key: str) -> dict[int, str]:
-    """Return the entries of a feature that hold text, by row."""
+    """Return the filled entries of a feature, by row. napari reads a CSV's "101" back as a number."""
     column = layer.features[key].tolist() if key in layer.features else []
-    return {index: text for index, text in enumerate(column) if text and isinstance(text, str)}
+    texts = (
+        f"{each:.15g}" if isinstance(each, int | float) and math.isfinite(each) else each for each in column
+    )
+    return {index: text for index, text in enumerate(texts) if text and isinstance(text, str)}
 
 
 def hex_colour(rgba: Iterable[float]) -> str:

@@ -432,12 +432,14 @@ def test_a_chosen_roi_never_becomes_another(user):
 
 
 @pytest.mark.parametrize("button", ["draw_button", "chart_button"])
-def test_drawing_leaves_the_grid(user, button):
+def test_drawing_leaves_the_grid_and_3d(user, button):
     user.open()
     user.wait()
     user.viewer.canvas.grid.enabled = True
+    user.viewer.dims.ndisplay = 3
     getattr(user.page, button).click()
     assert not user.viewer.canvas.grid.enabled
+    assert user.viewer.dims.ndisplay == 2 and user.viewer.layers[-1].mode.startswith("add")
 
 
 @pytest.mark.parametrize(("unit", "pixel"), [("mm", 0.01), ("nm", 10_000), ("pixel", 10)])

@@ -77,7 +77,8 @@ def new_shapes(viewer: Any, image: Any, name: str = "ROI") -> Any:
 
 
 def start_drawing(viewer: Any, layer: Any, mode: str) -> None:
-    """Ready a layer for the mouse. In napari's grid it would have a tile of its own, off the image."""
+    """Ready a layer for the mouse. napari draws only in 2D, and its grid would put it off the image."""
+    viewer.dims.ndisplay = 2
     viewer.canvas.grid.enabled = False
     viewer.layers.move(viewer.layers.index(layer), len(viewer.layers))
     viewer.layers.selection.active = layer

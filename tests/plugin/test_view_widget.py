@@ -109,6 +109,25 @@ def test_one_picture_follows_the_controls(widget, qtbot):
     assert [layer.name for layer in widget.viewer.layers] == ["cube", "cube, false colour"]
 
 
+def test_the_picture_stays_on_its_cube(widget, qtbot):
+    cube = pw.show(pw.Cube(DATA, NM), widget.viewer)
+    widget.colour.render_button.click()
+    top_picture(widget, qtbot)
+    picture = widget.viewer.layers[-1]
+
+    def check():
+        np.testing.assert_allclose(picture.data_to_world((4, 7)), cube.data_to_world((0, 4, 7))[1:])
+
+    changes = [("scale", (1, -2, 3)), ("translate", (0, 40, 60)), ("rotate", 30), ("scale", (1, 2, 2))]
+    for name, value in [*changes, ("rotate", 0)]:
+        setattr(cube, name, value)
+        check()
+    picture.rotate, picture.translate = 10, (5, 5)
+    widget.colour.render_button.click()
+    top_picture(widget, qtbot)
+    check()
+
+
 def test_infrared_cube_starts_in_false_colour_and_may_be_deleted_meanwhile(widget, qtbot):
     pw.show(pw.Cube(DATA, NM + 1000), widget.viewer)
     assert widget.colour.mode.currentText() == "false colour"

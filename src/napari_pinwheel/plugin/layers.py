@@ -1,7 +1,9 @@
 """Cubes and PSF stacks as napari layers."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
+from weakref import ref
 
 import napari
 import numpy as np
@@ -27,6 +29,7 @@ PICTURE_OF = "picture_of"
 SIMULATED_WITH = "simulated_with"
 # The key that marks the layers which Design makes.
 PREVIEW = "design_preview"
+PLACEMENT_EVENTS = ("scale", "translate", "rotate", "shear", "affine", "units")
 
 
 def is_psf(layer: Any) -> bool:
@@ -141,10 +144,23 @@ def show_picture(viewer: Any, cube_layer: Any, pixels: np.ndarray, kind: str) ->
     if layer is None:
         metadata = {PICTURE_OF: str(cube_layer.unique_id)}
         layer = viewer.add_image(pixels, rgb=True, name=name, metadata=metadata, **placement(cube_layer))
+        for change in PLACEMENT_EVENTS:
+            cube_layer.events[change].connect(partial(_follow_cube, ref(layer)))
     else:
         layer.data, layer.name, layer.visible = pixels, name, True
+        _lay_over(layer, cube_layer)
     viewer.layers.move(viewer.layers.index(layer), viewer.layers.index(cube_layer) + 1)
     return layer
+
+
+def _follow_cube(picture: ref, event: Any) -> None:
+    if (layer := picture()) is not None:
+        _lay_over(layer, event.source)
+
+
+def _lay_over(picture: Any, cube_layer: Any) -> None:
+    for name, value in ({"rotate": 0, "shear": [0], "affine": np.eye(3)} | placement(cube_layer)).items():
+        setattr(picture, name, value)
 
 
 def capture_data(image: np.ndarray, name: str, encoding: str, **options: Any) -> LayerData:

@@ -10,13 +10,13 @@ from qtpy.QtCore import QObject, Signal
 
 from ...analysis.layer_rois import described_label, drawn_rois, to_world
 from ...analysis.regions import ROI
+from ..layers import PLACEMENT_EVENTS
 from ..timers import timer
 from .editing import tell_apart
 from .labels import MAX_ROIS, PaintedLabels
 
 # A layer with this key in its metadata holds no ROIs.
 IGNORED = "pinwheel_not_rois"
-PLACEMENT_EVENTS = ("scale", "translate", "rotate", "shear", "affine", "units")
 _LOOK_EVENTS = ("name", "visible", "metadata", "colormap", "edge_color", "face_color", "current_face_color")
 _QUIET_MS = 100
 

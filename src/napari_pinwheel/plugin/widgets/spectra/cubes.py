@@ -9,8 +9,8 @@ from qtpy.QtCore import QObject, Signal
 from ....analysis.layer_rois import from_world
 from ....analysis.values import in_memory
 from ....core import Cube, PinwheelError
-from ...layers import could_be_cube, is_cube
-from ...rois.tracking import PLACEMENT_EVENTS, follow_layer_list
+from ...layers import PLACEMENT_EVENTS, could_be_cube, is_cube
+from ...rois.tracking import follow_layer_list
 from ...timers import timer
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from napari.components import ViewerModel
+from napari.layers import Image
 from qtpy.QtCore import Qt
 
 import napari_pinwheel as pw
@@ -126,6 +127,23 @@ def test_the_picture_stays_on_its_cube(widget, qtbot):
     widget.colour.render_button.click()
     top_picture(widget, qtbot)
     check()
+
+
+def test_a_renamed_or_copied_picture_is_kept(widget, qtbot):
+    cube, layers = pw.show(pw.Cube(DATA, NM), widget.viewer), widget.viewer.layers
+
+    def render():
+        widget.colour.render_button.click()
+        top_picture(widget, qtbot)
+        return sorted(layer.name for layer in layers)
+
+    render()
+    layers[1].name = "kept"
+    assert render() == ["cube", "cube, true colour", "kept"]
+    data, state, _ = layers["cube, true colour"].as_layer_data_tuple()
+    layers.insert(0, Image(data, **state | {"name": "copy"}))
+    cube.name = "leaf"
+    assert render() == render() == ["copy", "kept", "leaf", "leaf, true colour"]
 
 
 def test_infrared_cube_starts_in_false_colour_and_may_be_deleted_meanwhile(widget, qtbot):

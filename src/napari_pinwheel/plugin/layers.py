@@ -25,6 +25,8 @@ SAMPLED_SIDE = 256
 LINEAR_GAMMA = 0.45
 # The metadata key that ties a colour picture to its cube's layer.
 PICTURE_OF = "picture_of"
+# The key of the name that a picture was last given here.
+RENDERED_AS = "rendered_as"
 # The key that ties a simulated capture to the "choice" and "record" of its camera, and its "clear" image.
 SIMULATED_WITH = "simulated_with"
 # The key that marks the layers which Design makes.
@@ -132,9 +134,10 @@ def show(stack: Cube | PSFStack, viewer: Any = None, *, over: Any = None, **opti
 
 
 def picture_layer(viewer: Any, cube_layer: Any) -> Any:
-    """Return the layer that holds a cube layer's colour picture, or None."""
+    """Return the layer to reuse for a cube layer's picture, or None. A renamed or copied one is kept."""
     owner = str(cube_layer.unique_id)
-    return next((layer for layer in viewer.layers if layer.metadata.get(PICTURE_OF) == owner), None)
+    pictures = (layer for layer in viewer.layers if layer.metadata.get(PICTURE_OF) == owner)
+    return next((layer for layer in pictures if layer.metadata.get(RENDERED_AS) == layer.name), None)
 
 
 def show_picture(viewer: Any, cube_layer: Any, pixels: np.ndarray, kind: str) -> Any:
@@ -149,6 +152,7 @@ def show_picture(viewer: Any, cube_layer: Any, pixels: np.ndarray, kind: str) ->
     else:
         layer.data, layer.name, layer.visible = pixels, name, True
         _lay_over(layer, cube_layer)
+    layer.metadata[RENDERED_AS] = layer.name  # napari numbers a name that is taken.
     viewer.layers.move(viewer.layers.index(layer), viewer.layers.index(cube_layer) + 1)
     return layer
 

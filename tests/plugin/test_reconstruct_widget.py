@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 import tifffile
 from napari.components import ViewerModel
+from napari.layers._layer_actions import _duplicate_layer
+from napari.layers._source import layer_source
 from npe2 import PluginManager
 
 import napari_pinwheel as pw
+from napari_pinwheel.io.layer_images import layer_image, raw_file
 from napari_pinwheel.plugin.samples import chart_sample, open_demo
 from napari_pinwheel.plugin.widgets.common import hand_over_psf, open_widget
 from napari_pinwheel.plugin.widgets.reconstruct import ReconstructWidget
@@ -89,6 +92,37 @@ def test_from_opened_files_to_a_cube_layer_and_again_from_python(
     repeat(widget)
     assert len(viewer.layers) == 6
     np.testing.assert_allclose(viewer.layers[-1].data, cube.data, atol=1e-5)
+
+
+def test_a_duplicate_stands_for_its_file_until_it_is_edited(widget, psf, capture, tmp_path):
+    PluginManager.instance().discover()
+    layers = widget.viewer.layers
+
+    def duplicate():
+        _duplicate_layer(layers)
+        return layers[-1]
+
+    pw.write_image(tmp_path / "shot.png", capture.blurred)
+    widget.viewer.open(tmp_path / "shot.png", plugin="napari")
+    shot = duplicate()
+    assert layer_image(shot)[0].dtype == np.uint16
+    shot.data[0] += 1
+    assert layer_image(shot)[0] is shot.data
+
+    with layer_source(path="shot.dng"):
+        widget.viewer.add_image(capture.blurred)
+    raw = duplicate()
+    assert raw_file(raw).name == "shot.dng"
+    raw.data[0] += 1
+    assert raw_file(raw) is None
+
+    pw.write_psf(tmp_path / "psf.ome.tif", psf)
+    widget.viewer.open(tmp_path / "psf.ome.tif", plugin="napari")
+    widget.camera.psf.choose(stack := duplicate())
+    np.testing.assert_array_equal(widget.camera.psf.loader()().value.wavelengths, psf.wavelengths)
+    stack.data[-1] += 1
+    with pytest.raises(pw.PinwheelError, match="no wavelengths"):
+        widget.camera.psf.loader()()
 
 
 def test_demo_recovers_the_sample_and_other_widgets_hand_over_psfs(make_napari_viewer, qtbot, sample, psf):

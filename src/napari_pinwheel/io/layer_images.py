@@ -7,6 +7,28 @@ import numpy as np
 
 from ..core import PinwheelError
 from .images import has_channels_first, read_image
+from .raw import is_raw
+
+
+def source_path(layer: Any) -> str | None:
+    """Return the file that a layer, or the layer it is a duplicate of, came from, edited or not."""
+    return _original(layer).source.path
+
+
+def raw_file(layer: Any) -> Path | None:
+    """Return the camera raw file that a layer stands for, as its unedited duplicates do too."""
+    original = _original(layer)
+    if not is_raw(path := original.source.path or ""):
+        return None
+    return (
+        Path(path) if original is layer or np.array_equal(original.data, layer.data, equal_nan=True) else None
+    )
+
+
+def _original(layer: Any) -> Any:
+    # napari holds a duplicate's parent weakly.
+    parent = layer.source.parent and layer.source.parent()
+    return layer if parent is None or layer.source.path else _original(parent)
 
 
 def layer_image(layer: Any) -> tuple[Any, list[str]]:
@@ -18,7 +40,7 @@ def layer_image(layer: Any) -> tuple[Any, list[str]]:
     shown = layer.data[0] if layer.multiscale else layer.data
     if has_channels_first(shown.shape) and layer.metadata.get("wavelengths") is None:
         return np.moveaxis(np.asarray(shown), 0, -1), []
-    path = Path(layer.source.path or "")
+    path = Path(source_path(layer) or "")
     if path.suffix.lower() != ".png" or (stored := _deeper_file(shown, path)) is None:
         return shown, []
     return stored, [f"{path.name} was read again, because its layer lacks the file's depth."]

@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import io
 from ..core import Cube, MissingInputError, PinwheelError, PSFStack
+from ..io.layer_images import source_path
 from .band_axis import layer_wavelengths
 
 MAX_PSF_VALUES = 2**27
@@ -32,17 +33,22 @@ def stack_in_source_file(layer: Any, kind: type[Cube] | type[PSFStack]) -> Any:
 
     napari's own reader drops a file's wavelengths.
     """
-    if layer.source.path is None or layer.multiscale:
+    is_small = kind is PSFStack or isinstance(layer.data, np.ndarray)
+    # Only one band of a lazy cube is compared, which would not show that a duplicate was edited.
+    path = source_path(layer) if is_small else layer.source.path
+    if path is None or layer.multiscale:
         return None
     try:
-        stack = (io.read_psf if kind is PSFStack else io.read_cube)(layer.source.path)
+        stack = (io.read_psf if kind is PSFStack else io.read_cube)(path)
     except PinwheelError:
         return None
     if tuple(stack.data.shape) != tuple(layer.data.shape):
         return None
-    compared = slice(None) if isinstance(layer.data, np.ndarray) else slice(1)
+    compared = slice(None) if is_small else slice(1)
     stored, shown = np.asarray(stack.data[compared]), np.asarray(layer.data[compared])
-    return stack if np.array_equal(stored, shown.astype(stored.dtype, copy=False), equal_nan=True) else None
+    if stored.dtype.kind == "f":  # A PSF stack is read in single precision.
+        shown = shown.astype(stored.dtype, copy=False)
+    return stack if np.array_equal(stored, shown, equal_nan=True) else None
 
 
 def load_stack(source: Any, kind: type[Cube] | type[PSFStack], wavelengths: np.ndarray | None) -> Sourced:
@@ -60,7 +66,7 @@ def load_stack(source: Any, kind: type[Cube] | type[PSFStack], wavelengths: np.n
         )
     if wavelengths is None and layer_wavelengths(source) is None:
         if (stack := stack_in_source_file(source, kind)) is not None:
-            return Sourced(stack, f"pw.{reader}({source.source.path!r})")
+            return Sourced(stack, f"pw.{reader}({source_path(source)!r})")
         raise MissingInputError(f"Layer {source.name!r} has no wavelengths.", "wavelengths")
     code = f"pw.{kind.__name__}.from_layer({layer_code(source)}{typed})"
     return Sourced(kind.from_layer(source, wavelengths), code)

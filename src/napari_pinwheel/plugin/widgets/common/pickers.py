@@ -7,6 +7,7 @@ from typing import Any
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QComboBox, QFileDialog
 
+from ....io.layer_images import source_path
 from ...band_axis import unwrap
 
 FILE_ENTRY = "File..."
@@ -56,7 +57,7 @@ class Picker(QComboBox):
     def path(self) -> Path | str | None:
         """The chosen file, or the one that the chosen layer came from."""
         if hasattr(self._value, "source"):
-            return self._value.source.path
+            return source_path(self._value)
         return self._value if isinstance(self._value, Path) else None
 
     @property

@@ -8,6 +8,7 @@ from qtpy.QtWidgets import QFormLayout, QLabel
 
 from ....core import Cube, MissingInputError, PSFStack
 from ....core.wavelength_text import FORMS, parse_wavelengths
+from ....io.layer_images import source_path
 from ...band_axis import BAND_AXIS, is_stack, layer_wavelengths
 from ...layers import PREVIEW, could_be_cube, is_cube, is_psf
 from ...sources import Sourced, load_stack
@@ -66,7 +67,7 @@ class StackPicker(LayerPicker):
     def _ask_if_needed(self) -> None:
         layer = self.value
         is_bare = is_stack(layer) and layer_wavelengths(layer) is None
-        self._show_field(is_bare and layer.source.path is None)
+        self._show_field(is_bare and source_path(layer) is None)
 
     def _show_field(self, visible: bool) -> None:
         self.wavelengths.setVisible(visible)

@@ -12,6 +12,7 @@ from ....core import Cube, PinwheelError, PSFStack
 from ....core.bands import SAME_WAVELENGTH_NM, ascending
 from ....core.layer_state import layer_arguments, layer_metadata
 from ....core.wavelength_text import format_wavelengths, parse_wavelengths
+from ....io.layer_images import source_path
 from ...band_axis import BAND_AXIS, is_stack, layer_wavelengths
 from ...band_grid import line_up_bands
 from ...layers import is_psf, placement, show
@@ -57,7 +58,7 @@ class BandRows(QObject):
         self.axis.addItems([f"{name} ({size} long)" for name, size in zip(names, shape, strict=True)])
         if self.axis.isEnabled():
             self.axis.setCurrentIndex(int(np.argmin(shape)))
-            if layer.source.path is not None:
+            if source_path(layer) is not None:
                 find = partial(stack_in_source_file, layer, Cube)
                 self._file_job.start(lambda _: find(), partial(self._offer_from_file, layer), quiet=True)
 

@@ -64,6 +64,18 @@ def test_bands_that_are_left_after_a_cut_keep_their_own_details(widget, qtbot, k
     assert pw.Cube.from_layer(widget.layer.value).band_quality.tolist() == [0.5, 0.55, 0.6]
 
 
+def test_corrected_wavelengths_are_lined_up_again_unless_the_user_placed_the_bands(widget, qtbot):
+    pw.show(pw.Cube(DATA, NM), widget.viewer)
+    layer = pw.show(pw.Cube(DATA[:3], NM[4:]), widget.viewer)
+    widget.layer.choose(layer)
+    for text, place in (("450 to 650", (2, 1)), ("400 410 500", (1, 0)), ("500 to 600", (1, 2))):
+        type_wavelengths(widget, qtbot, text)
+        assert (layer.scale[0], layer.translate[0]) == place
+    layer.translate = (9, 0, 0)
+    type_wavelengths(widget, qtbot, "400 to 500")
+    assert layer.translate[0] == 9
+
+
 def test_details_of_bands_that_cannot_be_told_are_dropped(widget, qtbot):
     layer = pw.show(pw.Cube(DATA, NM, band_quality=NM / 1000), widget.viewer)
     layer.data = layer.data[2:5]

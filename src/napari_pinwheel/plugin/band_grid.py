@@ -11,22 +11,30 @@ import numpy as np
 from ..core.bands import SAME_WAVELENGTH_NM
 from .band_axis import BAND_AXIS, layer_wavelengths
 
+# The metadata key of the scale and offset that the band axis was given here, and so not by the user.
+LINED_UP_AT = "lined_up_at"
+UNPLACED = 1.0, 0.0
+
 
 def on_band_slider(viewer: Any, options: dict[str, Any], ndim: int = 3, but: Any = None) -> dict[str, Any]:
     """Return `add_image` options with the bands lined up with those of the viewer's layers, `but` one.
 
-    A scale or an offset that the options give the band axis is kept.
+    A scale or an offset that the user gave the band axis is kept.
     """
     scale, offset = np.ones(ndim), np.zeros(ndim)
     for values, name in ((scale, "scale"), (offset, "translate")):
         if options.get(name) is not None:
             values[ndim - len(options[name]) :] = options[name]
-    wavelengths = options["metadata"].get("wavelengths")
-    is_free = (scale[BAND_AXIS], offset[BAND_AXIS]) == (1, 0)
-    if not is_free or (place := _place(viewer, wavelengths, but)) is None:
+    metadata, now = options["metadata"], (scale[BAND_AXIS], offset[BAND_AXIS])
+    is_free = np.allclose(now, UNPLACED) or np.allclose(now, metadata.get(LINED_UP_AT, UNPLACED))
+    if not is_free or (place := _place(viewer, metadata.get("wavelengths"), but) or UNPLACED) == now:
         return options
     scale[BAND_AXIS], offset[BAND_AXIS] = place
-    return options | {"scale": tuple(scale), "translate": tuple(offset)}
+    return options | {
+        "scale": tuple(scale),
+        "translate": tuple(offset),
+        "metadata": metadata | {LINED_UP_AT: place},
+    }
 
 
 def line_up_bands(viewer: Any, layer: Any) -> None:
@@ -34,6 +42,7 @@ def line_up_bands(viewer: Any, layer: Any) -> None:
     now = {"scale": layer.scale, "translate": layer.translate, "metadata": layer.metadata}
     if (options := on_band_slider(viewer, now, layer.ndim, but=layer)) is not now:
         layer.scale, layer.translate = options["scale"], options["translate"]
+        layer.metadata = options["metadata"]
 
 
 def _place(viewer: Any, wavelengths: np.ndarray | None, but: Any) -> tuple[float, float] | None:

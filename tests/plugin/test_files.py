@@ -69,6 +69,20 @@ def test_an_ambiguous_file_is_asked_about(make_napari_viewer, qtbot, tmp_path):
     np.testing.assert_equal(viewer.layers[0].data, CUBE.data)
 
 
+def test_load_psf_applies_its_fields_to_a_layer(qtbot):
+    stored = np.random.default_rng(0).random((9, 9, 5), np.float32)
+    widget = LoadPSFWidget(ViewerModel())
+    qtbot.addWidget(widget)
+    widget.file.source.choose(widget.viewer.add_image(stored))
+    widget.file.wavelengths.setText("0.42 to 0.66")
+    widget.file.wavelength_unit.choose("um")
+    widget.file.band_axis.setValue(2)
+    finish(qtbot, widget)
+    assert "5 bands" in widget.message.text()
+    np.testing.assert_allclose(widget.psf.wavelengths, [420, 480, 540, 600, 660])
+    np.testing.assert_array_equal(widget.psf.data, np.moveaxis(stored, 2, 0))
+
+
 def test_load_psf_asks_prepares_and_saves(qtbot, tmp_path, monkeypatch):
     stored = np.full((21, 21, 4, 3, 2), 7.0)
     stored[5, 14, :, :, 1] += np.arange(1, 13).reshape(4, 3)

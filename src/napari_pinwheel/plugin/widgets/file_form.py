@@ -10,6 +10,7 @@ from qtpy.QtWidgets import QCheckBox, QLabel, QLineEdit, QSpinBox, QWidget
 from ...core import MissingInputError
 from ...core.wavelength_text import parse_wavelengths
 from ...io.units import WAVELENGTH_UNITS
+from ..band_axis import BAND_AXIS, is_stack
 from .common import FolderButton, Panel, Picker, WavelengthsEdit, row
 
 CAPTIONS = {
@@ -62,7 +63,10 @@ class FileForm(QObject):
         chosen = {name: number for name, number in numbers.items() if number >= 0}
         words = {"wavelength_unit": self.wavelength_unit.value, "variable": self.variable.text().strip()}
         chosen |= {name: word for name, word in words.items() if word}
-        return lambda: {"wavelengths": parse_wavelengths(text).tolist(), **chosen} if text else chosen
+        shape = self.source.value.data.shape if is_stack(self.source.value) else ()
+        axis = chosen.get("band_axis", BAND_AXIS)
+        count = shape[axis] if shape and axis < len(shape) else None
+        return lambda: {"wavelengths": parse_wavelengths(text, count).tolist(), **chosen} if text else chosen
 
     def _number_field(self) -> QSpinBox:
         field = QSpinBox()

@@ -4,13 +4,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from qtpy.QtWidgets import QCheckBox, QDoubleSpinBox, QPushButton, QSpinBox
 
 from .... import io
 from ....camera.psf_preparation import MAX_SIZE, prepare_psf
 from ....core import PSFStack
 from ....core.bands import describe
+from ....core.layer_state import layer_arguments
 from ....core.progress import Progress
+from ....io.axes import arrange
+from ....io.units import given_wavelengths
 from ...band_axis import is_stack, layer_wavelengths
 from ...layers import show
 from ...libraries import prepare_first_layer
@@ -123,6 +127,16 @@ class LoadPSFWidget(Panel):
 def _read(source: Any, options: Callable[[], dict[str, Any]]) -> PSFStack:
     if isinstance(source, Path):
         return io.read_psf(source, **options())
-    wavelengths = options().get("wavelengths")
-    is_bare = wavelengths is None and layer_wavelengths(source) is None
-    return (is_bare and stack_in_source_file(source, PSFStack)) or PSFStack.from_layer(source, wavelengths)
+    chosen = options()
+    axes = {name: chosen[name] for name in ("band_axis", "channel_axis", "index") if name in chosen}
+    wavelengths = chosen.get("wavelengths")
+    if wavelengths is not None:
+        wavelengths = given_wavelengths(wavelengths, chosen.get("wavelength_unit"))
+    elif not axes and layer_wavelengths(source) is None and (stack := stack_in_source_file(source, PSFStack)):
+        return stack
+    arguments = layer_arguments(PSFStack, source, wavelengths)
+    if axes:
+        bands = None if arguments["wavelengths"] is None else len(arguments["wavelengths"])
+        stated = "?byx"[-source.ndim :] if axes.keys() == {"index"} else ""
+        arguments["data"], _ = arrange(np.asarray(arguments["data"]), stated, bands, colour=True, **axes)
+    return PSFStack(**arguments)

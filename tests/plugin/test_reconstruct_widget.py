@@ -199,6 +199,16 @@ def test_clear_image_is_paired_only_with_its_own_scene(widget, capture):
     assert widget.clear.value is None
 
 
+def test_the_clear_image_from_the_same_folder_is_preferred(widget, capture):
+    def opened(folder, name):
+        with layer_source(path=f"{folder}/{name}.tif"):
+            return widget.viewer.add_image(capture.clear, name=name)
+
+    elsewhere, _ = opened("s1", "clear"), opened("s2", "blurred")
+    assert widget.clear.value is elsewhere
+    assert opened("s2", "clear") is widget.clear.value
+
+
 @pytest.mark.parametrize("renamed", ["x blurred", "x clear"])
 def test_a_pair_survives_renaming(widget, capture, renamed):
     blurred, clear = (widget.viewer.add_image(capture.clear, name=name) for name in ("x blurred", "x clear"))

@@ -12,6 +12,7 @@ from ....analysis.rendering import has_true_colour, picture
 from ....core import Cube, PinwheelError
 from ....core.capture_names import BLURRED_WORD, CLEAR_WORD, scene_name
 from ....core.progress import Progress
+from ....io.layer_images import source_path
 from ....io.stacks import protect_inputs, written_paths
 from ...layers import LINEAR_GAMMA, SIMULATED_WITH, could_be_capture, show, show_picture
 from ...libraries import load, load_colour_tables, load_torch, prepare_first_layer
@@ -194,11 +195,10 @@ class ReconstructWidget(RunPanel):
             self._partner = None
         if blurred is None:
             return
-        scene = BLURRED_WORD.sub("*", blurred.name)
-        matches = (layer for layer in self.clear.layers if CLEAR_WORD.sub("*", layer.name) == scene)
-        partner = self.clear.listed(self._pairs.get(choice_key(blurred)))
-        if partner is None:
-            partner = next((layer for layer in matches if layer is not blurred), None)
+        paired = self.clear.listed(self._pairs.get(choice_key(blurred)))
+        partner = _clear_partner(
+            blurred, paired, [layer for layer in self.clear.layers if layer is not blurred]
+        )
         self._pairs[choice_key(blurred)] = choice_key(partner)
         if partner is not self._partner:
             if self.clear.value is self._partner:
@@ -214,6 +214,27 @@ def _sources(form: ReconstructWidget | ManyFrames) -> dict[str, Any]:
     if chosen["blurred"] == chosen["clear"]:
         raise PinwheelError("The blurred and the clear image are the same. Set one of them to None.")
     return sources
+
+
+def _clear_partner(blurred: Any, paired: Any, layers: list[Any]) -> Any:
+    """Return the layer already `paired`, or else one named alike. The same folder comes first."""
+    matches = [] if paired is None else [paired]
+    matches += [layer for layer in layers if _are_pair(blurred.name, layer.name)]
+    if path := _file_of(blurred):
+        beside = {layer: file for layer in layers if (file := _file_of(layer)) and file.parent == path.parent}
+        # napari numbers a name that is taken, so the files' names count too.
+        matches += [layer for layer, file in beside.items() if _are_pair(path.stem, file.stem)]
+        matches.sort(key=lambda layer: layer not in beside)
+    return next(iter(matches), None)
+
+
+def _are_pair(blurred: str, clear: str) -> bool:
+    return blurred != clear and BLURRED_WORD.sub("*", blurred) == CLEAR_WORD.sub("*", clear)
+
+
+def _file_of(source: Any) -> Path | None:
+    path = source if isinstance(source, Path) else source_path(source)
+    return Path(path).absolute() if path else None
 
 
 def _made_with(source: Any) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import numpy as np
 from ..core import PinwheelError, as_fraction, decode_srgb, require_choice
 from ..core.encodings import ENCODINGS, STORED_ENCODINGS
 from ..io.images import read_image
-from ..io.layer_images import layer_image
+from ..io.layer_images import layer_image, raw_file
 from ..io.raw import RAW_SUFFIXES, is_raw, read_raw
 from .captures_mosaic import BAYER_PATTERNS
 
@@ -96,9 +96,9 @@ def read_frame(
             return _raw_frame(Path(source), bayer, encoding)
         name, source = Path(source).name, read_image(source)
     elif hasattr(source, "multiscale"):
-        if source.source.path and is_raw(source.source.path):
+        if path := raw_file(source):
             # The layer holds a picture of the file, and no longer knows which pixels clipped.
-            return _raw_frame(Path(source.source.path), bayer, encoding)
+            return _raw_frame(path, bayer, encoding)
         if encoding == "auto" and source.metadata.get("encoding") in STORED_ENCODINGS:
             encoding = source.metadata["encoding"]
         name, (source, notes) = source.name, layer_image(source)

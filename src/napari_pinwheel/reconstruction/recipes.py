@@ -13,8 +13,7 @@ from ..camera.captures_frames import image_files
 from ..core import PinwheelError, require_choice
 from ..core.encodings import ENCODINGS
 from ..io.files import reading
-from ..io.layer_images import layer_image
-from ..io.raw import is_raw
+from ..io.layer_images import layer_image, raw_file
 from .api import reconstruct
 from .methods import METHODS
 
@@ -64,7 +63,7 @@ def _portable(source: Any) -> Any:
     if isinstance(source, list | tuple):
         return list(map(_portable, source))
     if hasattr(source, "multiscale"):
-        source = source.source.path if is_raw(source.source.path or "") else layer_image(source)[0]
+        source = raw_file(source) or layer_image(source)[0]
     return (
         Path(source).expanduser().absolute() if isinstance(source, str | os.PathLike) else np.asarray(source)
     )

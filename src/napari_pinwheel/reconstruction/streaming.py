@@ -20,6 +20,7 @@ from torch import Tensor
 from .. import io
 from ..core import Cube, PinwheelError
 from ..core.progress import Progress
+from ..io.layer_images import source_path
 from ..io.stacks import protect_inputs
 
 MAX_MEMORY_BYTES = 2**30
@@ -116,5 +117,5 @@ def holding_bands(shape: CubeShape, output: Path | None) -> Iterator[MemoryBands
 
 def require_distinct(output: Path, sources: Iterable[Any]) -> None:
     """Refuse a name that no format has, or that would replace one of the files among `sources`."""
-    names = (source.source.path if hasattr(source, "multiscale") else source for source in sources)
+    names = (source_path(source) if hasattr(source, "multiscale") else source for source in sources)
     protect_inputs(io.written_paths(output), names)

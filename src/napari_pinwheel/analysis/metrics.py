@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
+from operator import iadd
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -77,18 +78,21 @@ def compare_cubes(
         peak = _peak(truth, np.flatnonzero(matrix.any(axis=0)), report)
     # For each pixel, the squares of the cube, the truth and the error, and the bands that have no data.
     squares, gaps = np.zeros((3, *cube.shape[1:])), np.zeros(cube.shape[1:], np.int32)
-    totals = {band: np.zeros(6) for band in bands.tolist()}
-    truth_peak, strips = 0.0, _strips(cube, truth, matrix, report)
-    for band, rows, squared, missing, top, sums in map_on_cores(partial(_score, cube, truth, peak), strips):
-        squares[:, rows] += squared
-        gaps[rows] += missing
-        totals[band] += sums
-        truth_peak = max(truth_peak, top)
+    totals = np.zeros((len(matrix), len(_Sums._fields)))
+    truth_peak = 0.0
+    for scored in map_on_cores(partial(_score, cube, truth, peak), _strips(cube, truth, matrix, report)):
+        for plane, added in zip(squares, scored.squares, strict=True):
+            plane[scored.strip.rows] += added
+        if scored.missing is not None:
+            gaps[scored.strip.rows] += scored.missing
+        totals[scored.strip.band] += scored.sums
+        truth_peak = max(truth_peak, scored.top)
     scores = {}
-    for band, (*energies, count, similarity, windows) in totals.items():
-        if count:
-            psnr = 10 * np.log10(peak**2 * count / energies[2]) if energies[2] else np.inf
-            scores[band] = psnr, similarity / windows if windows else np.nan, _angle(*energies)
+    for band, sums in enumerate(map(_Sums._make, totals)):
+        if sums.pixels:
+            psnr = 10 * np.log10(peak**2 * sums.pixels / sums.error) if sums.error else np.inf
+            ssim = sums.similarity / sums.windows if sums.windows else np.nan
+            scores[band] = psnr, ssim, _angle(sums.cube, sums.truth, sums.error)
     if not scores:
         raise PinwheelError(
             f"The cube ({describe(cube.wavelengths)}) and the truth ({describe(truth.wavelengths)}) "
@@ -159,21 +163,42 @@ def _strips(cube: Cube, truth: Cube, matrix: np.ndarray, report: Progress) -> It
             yield _Strip(band, rows, stored[read], [(weight, plane[read]) for weight, plane in sources])
 
 
-def _score(cube: Cube, truth: Cube, peak: float, strip: _Strip) -> tuple[Any, ...]:
-    """Return the band and rows, their three squares, their gaps, the truth's peak, and the band's sums."""
-    band, rows, stored, ((weight, plane), *others) = strip
-    values = np.empty((3, *stored.shape))
-    np.multiply(as_values(cube, stored), 1 / full_scale(cube), out=values[0])
-    np.multiply(as_values(truth, plane), weight, out=values[1])
-    for weight, plane in others:
-        values[1] += weight * as_values(truth, plane)
-    np.subtract(values[0], values[1], out=values[2])
-    own, missing = rows.stop - rows.start, np.isnan(values[2])
-    if missing.any():
-        values[:, missing] = 0
-    top = values[1].max(initial=0)
-    scored = similarities(values[0] + values[1], values[2], missing, peak)
-    squared, missing = np.square(values, out=values)[:, :own], missing[:own]
-    count = missing.size - np.count_nonzero(missing)
-    sums = *squared.sum(axis=(1, 2)), count, scored.sum(dtype=np.float64), scored.size
-    return band, rows, squared, missing, top, sums
+class _Sums(NamedTuple):
+    """What adds up over a band's strips. The first three are sums of squares."""
+
+    cube: float
+    truth: float
+    error: float
+    pixels: float
+    similarity: float
+    windows: float
+
+
+class _Scored(NamedTuple):
+    """`squares` has a plane each for the cube, the truth and the error. `top` is the truth's peak."""
+
+    strip: _Strip
+    squares: list[np.ndarray]
+    missing: np.ndarray | None
+    top: float
+    sums: _Sums
+
+
+def _score(cube: Cube, truth: Cube, peak: float, strip: _Strip) -> _Scored:
+    found = _weighted(cube, 1 / full_scale(cube), strip.stored)
+    true = reduce(iadd, (_weighted(truth, *source) for source in strip.weighted_truths))
+    error = found - true
+    missing = np.isnan(error)
+    if has_gaps := missing.any():
+        found[missing] = true[missing] = error[missing] = 0
+    top, own = true.max(initial=0), strip.rows.stop - strip.rows.start
+    scored = similarities(found + true, error, missing, peak)
+    squares = [np.square(each, out=each)[:own] for each in (found, true, error)]
+    pixels = squares[0].size - np.count_nonzero(missing[:own])
+    sums = _Sums._make([*map(np.sum, squares), pixels, scored.sum(dtype=np.float64), scored.size])
+    return _Scored(strip, squares, missing[:own] if has_gaps else None, top, sums)
+
+
+def _weighted(cube: Cube, weight: float, stored: np.ndarray) -> np.ndarray:
+    values = as_values(cube, stored)
+    return values if weight == 1 else np.multiply(values, weight, out=values)

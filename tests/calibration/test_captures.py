@@ -203,3 +203,10 @@ def test_a_crop_is_on_the_scale_of_its_whole_frame(pinholes, make_rig):
     photos = [pw.prepare_capture(each, bayer="GRBG", camera=calibrated) for each in (whole, whole[:60, :60])]
     np.testing.assert_allclose(photos[1].data[:40, :40], photos[0].data[:40, :40], atol=0.03)
     assert photos[1].data.mean() == pytest.approx(1562.5 / 4095, rel=0.02)
+
+
+@pytest.mark.parametrize("peak", [0.96, 1.5])
+def test_a_bright_flat_field_of_floats_is_still_as_it_was_taken(peak):
+    gain, dark = np.linspace(0.6, 1, 48)[:, None] * np.ones(64), np.full((48, 64), 0.06)
+    photo = pw.prepare_capture(0.4 * gain + dark, dark=dark, flat=(peak - 0.06) * gain + dark)
+    assert np.ptp(photo.data) < 1e-5

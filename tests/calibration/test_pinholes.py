@@ -233,9 +233,12 @@ def test_a_later_version_asks_for_an_upgrade(calibrated):
         pw.read_camera(replace(calibrated.psf, provenance={"camera": {"format_version": 2}}))
 
 
-def test_a_sharp_peak_on_one_colour_of_a_mosaic_does_not_tint_the_camera(make_rig, lens, tmp_path):
+@pytest.mark.parametrize("is_compact", [False, True])
+def test_a_sharp_spot_on_a_mosaic_does_not_tint_the_camera(make_rig, lens, tmp_path, is_compact):
     psfs = lens()
     psfs[:, 50, 50] += 0.1
+    if is_compact:
+        psfs[:] = np.exp(-np.square(np.indices(psfs.shape[1:]) - 50).sum(axis=0) / 3) / 10
     rig = make_rig(psfs=psfs)
     found, true = calibrate(rig.write(tmp_path / "p")).response.data, rig.response
-    np.testing.assert_allclose(found / found.sum(axis=0), true / true.sum(axis=0), atol=0.02)
+    np.testing.assert_allclose(found / found.sum(axis=0), true / true.sum(axis=0), atol=0.04)

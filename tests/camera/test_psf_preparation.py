@@ -68,5 +68,7 @@ def test_bad_requests(options, message):
 def test_a_stack_in_the_order_of_an_fft_is_named_and_put_together():
     cornered = pw.PSFStack(np.fft.ifftshift(spots(), axes=(1, 2)), NM)
     assert any("corners" in warning for warning in psf_warnings(cornered))
+    lobes = pw.PSFStack(spots(-24, -28) + spots(24, 28), NM)
+    assert not any("corners" in warning for warning in psf_warnings(lobes))
     mended, expected = (pw.prepare_psf(psf, centre=True) for psf in (cornered, pw.PSFStack(spots(), NM)))
     np.testing.assert_allclose(mended.data, expected.data, atol=1e-4)

@@ -183,10 +183,18 @@ def block_sums(image: np.ndarray, factor: int) -> np.ndarray:
 
 
 def _is_normalised(flat: Frame) -> bool:
-    """A flat field of floats near 1 is too dim to be counts, and too bright to be fractions of full scale."""
+    """Whether a flat field is floats with a level of 1, as one that was taken without clipping never has."""
     if flat.storage is None or not flat.storage.dtype.startswith("float"):
         return False
-    return bool(0.95 < np.quantile(flat.values[::7, ::7], 0.99) * flat.storage.full_scale < 4)
+    values = flat.values * flat.storage.full_scale
+    levels = np.array([values.mean(), np.median(values[::3, ::3]), np.median(values[_centre(values.shape)])])
+    # One hot pixel may reach 1 too.
+    peaks_at_one = abs(values.max() - 1) < 1e-5 and np.quantile(values[::3, ::3], 0.99) > 0.9
+    return bool(peaks_at_one or np.abs(levels - 1).min() < 0.008)
+
+
+def _centre(shape: tuple[int, ...]) -> tuple[slice, ...]:
+    return tuple(slice(side * 3 // 16 * 2, side * 5 // 8 + 2) for side in shape[:2])
 
 
 def _gain(flat: Frame, offset: Any) -> np.ndarray:
@@ -195,7 +203,7 @@ def _gain(flat: Frame, offset: Any) -> np.ndarray:
     if flat.clipped.mean() > MAX_CLIPPED_FLAT:
         raise PinwheelError(f"{label} is clipped in {flat.clipped.mean():.0%} of its pixels. Expose it less.")
     field = flat.values - offset
-    centre = tuple(slice(side * 3 // 16 * 2, side * 5 // 8 + 2) for side in field.shape[:2])
+    centre = _centre(field.shape)
     if flat.bayer:
         sites = site_channels(flat.bayer, field.shape)[..., None]
         levels = np.array([np.median(field[centre][sites[centre] == channel]) for channel in range(3)])[sites]

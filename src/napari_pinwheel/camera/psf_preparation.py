@@ -120,7 +120,8 @@ def background_levels(data: np.ndarray) -> np.ndarray:
 def _is_in_corners(image: np.ndarray) -> bool:
     """Whether the light is far more compact once the window is wrapped around its first pixel."""
     light = (image - np.median(image) - CENTROID_FLOOR * np.ptp(image)).clip(min=0)
-    if min(image.shape) < 8 or not light.any():
+    corners = [part.sum() for half in np.array_split(light, 2) for part in np.array_split(half, 2, axis=1)]
+    if min(image.shape) < 8 or not min(corners) > 0.02 * sum(corners):
         return False
     places = np.indices(image.shape).reshape(2, -1)
     given, wrapped = (

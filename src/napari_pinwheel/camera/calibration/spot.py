@@ -23,6 +23,8 @@ CORE_LEVEL = 0.02
 MAX_CLIPPED_LIGHT = 0.01
 # A peak is sharp where, even blurred, a pixel holds more than this share of the spot's light.
 SHARP_SHARE = 0.005
+# A compact spot is all peak, and its rim alone is mostly noise.
+LEAST_KEPT_LIGHT = 0.4
 # Shot noise and the pixels' uneven gain, as a share of the light nearby.
 PIXEL_ERROR = 0.01
 
@@ -72,10 +74,8 @@ def measure_spot(merged: Merged, hot: np.ndarray, bayer: str | None, wavelength:
     # Soft edges, so that the four sites of a mosaic sample the same part of the spot.
     lit = filled * scipy.ndimage.uniform_filter(core.astype(np.float32), 4)[..., None]
     if bayer:
-        # Each colour samples a sharp peak differently, so the gentler parts of the spot speak for it.
-        peaks = scipy.ndimage.gaussian_filter(scipy.ndimage.maximum_filter(smooth, 3), 1.5)
-        gentle = lit / (1 + (peaks / (SHARP_SHARE * lit.sum())) ** 4)[..., None]
-        gains = np.array([_site_sums(gentle)[[*map(colour.__eq__, bayer)]].mean() for colour in "RGB"])
+        by_site = _site_sums(lit[..., 0] * _gentleness(smooth, core))
+        gains = np.array([by_site[[*map(colour.__eq__, bayer)]].mean() for colour in "RGB"])
     else:
         gains = lit.sum(axis=(0, 1), dtype=np.float64)
     gains = gains.clip(min=0) / gains.max()
@@ -143,6 +143,14 @@ def check_pattern(sites: np.ndarray, wavelengths: np.ndarray, bayer: str | None)
     swapped = found != bayer and liking[red] - liking[blue] > 50 and wavelengths[-1] <= 780
     if swapped or bayer[green] != "G":
         raise MissingInputError(f'The mosaic looks like {found}, not {bayer}. Pass bayer="{found}".', "bayer")
+
+
+def _gentleness(smooth: np.ndarray, core: np.ndarray) -> np.ndarray:
+    """Return weights that fall at a sharp peak, which each colour of a mosaic samples differently."""
+    peaks = scipy.ndimage.gaussian_filter(scipy.ndimage.maximum_filter(smooth, 3), 1.5)
+    light = smooth[core]
+    kept = np.quantile(peaks[core], LEAST_KEPT_LIGHT, weights=light, method="inverted_cdf")
+    return 1 / (1 + (peaks / max(SHARP_SHARE * light.sum(), kept)) ** 4)
 
 
 def _site_sums(image: np.ndarray) -> np.ndarray:

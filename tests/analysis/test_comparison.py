@@ -122,7 +122,7 @@ def test_the_real_chart_agrees_with_its_asd_readings(shared):
 
 
 def test_a_sign_is_part_of_a_name_and_a_hyphen_is_not():
-    references = [Spectrum([1], [500], name=name) for name in ("20 C", "T-5", "-80 C", "CD4+")]
-    names = "+20 C", "t 5", "\u221280 c", "cd4 +", "-20 C", "T+5", "80 C", "CD4-"
+    references = [Spectrum([1], [500], name=name) for name in ("20 C", "T-5", "at -80 C", "CD4+")]
+    names = "+20 C", "t 5", "at_\u221280 c", "cd4 +", "-20 C", "T+5", "at 80 C", "CD4-"
     spectra = [Spectrum([1], [500], name=name) for name in names]
     assert pw.pair_references(spectra, references) == [*references, *[None] * 4]

@@ -475,6 +475,10 @@ def test_a_long_table_may_number_its_spectra(tmp_path, heading, pattern, by_wave
     [
         "Sample,leaf,soil\nIntegration time (ms),100,200\nWavelength (nm),,\n" + rows("{nm},{v},{v}\n"),
         "Reflectance (%)\nnm,leaf,soil\n" + rows("{nm},{pc},{pc}\n"),
+        "Reflectance by percent cover\nnm,leaf,soil\n" + rows("{nm},{v},{v}\n"),
+        "Scan,1,2\nSample,leaf,soil\nnm,,\n" + rows("{nm},{v},{v}\n"),
+        "Reflectance (%)\nnm,leaf,soil [counts]\n" + rows("{nm},{pc},{v}\n"),
+        "year,name,nm,reflectance (%)\n" + rows("2024,leaf,{nm},{pc}\n") + rows("2024,soil,{nm},{pc}\n"),
         "Reflectance limit (%): 100\nnm,leaf,soil\n" + rows("{nm},{v},{v}\n"),
     ],
 )

@@ -16,8 +16,8 @@ PAIRINGS = ("name", "order", "match")
 
 # The angle in radians that a level wrong by a factor of e counts as. It tells greys apart.
 _LEVEL_WEIGHT = 0.1
-# A number, a letter, a minus sign that is no hyphen, or a plus that is more than a number's sign.
-_WORD = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]|(?<![^\s(=])-(?=\d)|(?<=[^\s(=])\+|\+(?!\d)")
+# A number, a letter, a minus sign that is no hyphen, or a plus that does more than begin the name.
+_WORD = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]|(?<![^\s(=:_,])-(?=\d)|(?!^)\+")
 
 
 def pair_references(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core import MissingInputError, PinwheelError, Spectrum
-from ..meanings import FRACTIONS, PERCENT, Curve
+from ..meanings import BRACKETED_UNIT, FRACTIONS, OTHER_UNIT, PERCENT, RESULT, Curve
 from ..units import is_band_numbers, to_nm, unit_in
 from .cells import Grid, Sheet, to_grid
 from .checks import left_out, require_aligned, require_clear_dots, require_undamaged
@@ -18,7 +18,10 @@ DECLARED_ROWS = re.compile(
     r"(?im)^[^\w\n]*(?:number of (?:x values|pixels in \w* ?spectrum)|npoints)\W+(\d+)"
 )
 NAME_KEY = re.compile(r"(?i)[\W_]*((sample|data|spectrum|patch|colou?r)[\W_]*)?(name|label|title)s?\W*")
-NUMBERING = re.compile(r"(?i)((sample|spectrum|patch|scan|rep\w*|roi|plot)[\W_]*)(id|no|number)?\W*")
+NUMBERING = re.compile(r"(?i)((sample|spectrum|patch|scan|rep|replicate|roi|plot)[\W_]*)(id|no|number)?\W*")
+PERCENT_TITLE = re.compile(
+    r"(?i)[a-z ]{0,40}(reflectance|transmittance)[ ,]*(in )?[(\[]?(%|percent)[)\]]?|(%|percent) ?reflectance"
+)
 # SVC and GER files name no columns.
 SVC_START = re.compile(r"(?m)^data=\s*\Z")
 SVC_NAMES = ["Reference", "Target", "Reflectance [%]"]
@@ -104,7 +107,7 @@ def _block_curves(
         notes.append(f"The file may be truncated: expected {declared[1]} rows, but it has {len(block.rows)}.")
     notes += left_out(axis, block, columns)
     sweeps = split_by_name(wavelengths, labels) or split_sweeps(wavelengths)
-    quantity, curves = _axis_units("y", preamble) or _titled_percent(grid), []
+    quantity, curves = _axis_units("y", preamble), []
     for sweep in sweeps:
         rows = block.rows[sweep]
         ordered, values, order_notes = in_order(wavelengths[sweep], grid.values[np.ix_(rows, columns)])
@@ -117,14 +120,17 @@ def _block_curves(
             is_merged = 2 * np.count_nonzero(known[1:] & ~known[:-1]) > max(known.sum(), 4)
             kept = known if is_merged else slice(None)
             gaps = np.count_nonzero(~known[kept])
+            told = quantity or _told_quantity(grid, name)
             if len(sweeps) > 1 and tags:
-                name = tags[0] if len(columns) == 1 else f"{tags[0]} {name}"
+                heading = BRACKETED_UNIT.fullmatch(name)
+                kept_words = name if len(columns) > 1 else f"[{heading[2]}]" if heading else ""
+                name = f"{tags[0]} {kept_words}".strip()
             gap_notes = [f"{gaps} of {len(curve)} values are missing."] if gaps else []
             spectrum = Spectrum(
                 curve[kept], ordered[kept], name=name, notes=(*notes, *order_notes, *gap_notes)
             )
             in_percent = any(cell.endswith("%") for cell in grid.text[rows[:3], column])
-            curves.append(Curve(spectrum, "%" if in_percent else quantity, group=int(rows[0])))
+            curves.append(Curve(spectrum, "%" if in_percent else told, group=int(rows[0])))
     return curves
 
 
@@ -136,18 +142,24 @@ def _labels(axis: Axis, block: Block, columns: list[int], header: list[int]) -> 
     kept, repeats = list(columns), len(rows) / len(np.unique(block.wavelengths))
     for column in columns if repeats > 1.5 else ():
         heading, cells = grid.text[header[0], column] if header else "", grid.text[rows, column]
-        may_label = column < axis.column or NUMBERING.fullmatch(heading)
+        may_label = column < axis.column or (NUMBERING.fullmatch(heading) and all(map(str.isdecimal, cells)))
         if may_label and len(kept) > 1 and len(set(cells)) <= 2 * repeats < len(rows):
             kept.remove(column)
-            labels.append(np.array([f"{heading} {cell}".strip() for cell in cells], dtype=object))
+            if len(set(cells)) > 1:
+                labels.append(np.array([f"{heading} {cell}".strip() for cell in cells], dtype=object))
     return np.array(labels, dtype=object).reshape(-1, len(rows)), kept
 
 
-def _titled_percent(grid: Grid) -> str:
-    """Return a title such as "Reflectance (%)". One with numbers or a colon may be a setting."""
+def _told_quantity(grid: Grid, heading: str) -> str:
+    """Return what a column's heading says of fractions, or else a title such as "Reflectance (%)"."""
+    if PERCENT.search(heading):
+        return heading
     title, *beside = (grid.transposed() if grid.across else grid).text[0]
-    is_plain = not any(beside) and PERCENT.search(title) and not re.search(r"[\d:=]", title)
-    return title if is_plain and any(kind.search(title) for kind in FRACTIONS.values()) else ""
+    is_fraction = any(kind.search(heading) for kind in FRACTIONS.values())
+    has_own = OTHER_UNIT.search(heading) or "[" in heading or (RESULT.search(heading) and not is_fraction)
+    if PERCENT_TITLE.fullmatch(title) and not any(beside) and not has_own:
+        return title
+    return heading if is_fraction else ""
 
 
 def _axis_units(axis: str, preamble: str) -> str:
@@ -215,8 +227,10 @@ def _names(axis: Axis, block: Block, columns: list[int], header: list[int], prea
     if not grid.across and np.count_nonzero(grid.text[header[0]] == grid.text[header[0], columns[0]]) > 1:
         # Every column has the same quantity, so the samples are named further up.
         keyed = [row for row in range(header[0]) if NAME_KEY.fullmatch(grid.text[row, 0])]
-        keyed += [row for row in range(header[0]) if NUMBERING.fullmatch(grid.text[row, 0])]
-        for row in keyed[:1] or range(header[0])[-1:]:
+        above = list(range(header[0]))
+        if above and np.isfinite(grid.values[above[-1], columns]).all():  # A setting, if names precede it.
+            above = [row for row in above if grid.wordy[row, columns].all()] or above
+        for row in keyed[:1] or above[-1:]:
             titles = [grid.text[row, c] or ("" if keyed else grid.text[row, axis.column]) for c in columns]
             names = [
                 ": ".join(filter(None, (title, name))) for title, name in zip(titles, names, strict=True)

@@ -29,6 +29,7 @@ from .tiling import Window, check_region, window_shape, with_context
 SAVING_SHARE = 0.1
 # A sound fit leaves about the noise and the model's error. Well above, the images contradict the camera.
 POOR_FIT = 2.0
+POOR_FIT_NOTE = "That is a poor fit. Check the PSF stack, the response, the encoding and the noise."
 # As a share of the window. A PSF with one wing is a little off centre by nature.
 FAR_OFF_CENTRE = 0.1
 
@@ -161,7 +162,7 @@ def _findings(cube: Cube) -> list[str]:
         f"The cube explains the capture to {misfit:.2f} times that noise.",
     ]
     if made["poor_fit"]:
-        findings.append("That is a poor fit. Check the PSF stack, the response, the encoding and the noise.")
+        findings.append(POOR_FIT_NOTE)
     if cube.poorly_measured.any():
         bands = describe_bands(cube.wavelengths, cube.poorly_measured)
         findings.append(f"The camera barely measures {bands}: those bands are mostly inferred from others.")

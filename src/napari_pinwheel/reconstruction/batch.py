@@ -18,7 +18,7 @@ from ..core.progress import Progress, stage
 from ..io.files import PathLike
 from ..io.series import SeriesFile
 from ..io.stacks import protect_inputs
-from .api import reconstruct
+from .api import POOR_FIT_NOTE, reconstruct
 from .recipes import FRAME_OPTIONS, digest, settled_options
 from .scheduling import run_here, run_on_cluster
 from .shots import Moment, Shot, list_shots
@@ -188,7 +188,7 @@ def _make(shot: Shot, path: Path, shared: _Shared, progress: Progress = float) -
         record = {"frame": shot.name, "recipe": recipe}
         arguments: dict[str, Any] = {**images, **shared.options}
         cube = reconstruct(shared.camera, **arguments, output=path, record=record, progress=progress)
-    return Outcome(shot.name, path, status, cube.notes, cube.provenance["poor_fit"])
+    return Outcome(shot.name, path, status, cube.notes, POOR_FIT_NOTE in cube.notes)
 
 
 def _finished(path: Path, recipe: str, force: bool) -> Any:

@@ -135,10 +135,10 @@ def test_the_picture_stays_on_its_cube(widget, qtbot):
     for name, value in [*changes, ("rotate", 0)]:
         setattr(cube, name, value)
         check()
-    picture.rotate, picture.translate = 10, (5, 5)
+    picture.translate = beside = (0, 70)
     widget.colour.render_button.click()
     top_picture(widget, qtbot)
-    check()
+    assert tuple(picture.translate) == beside
 
 
 def test_a_renamed_or_copied_picture_is_kept(widget, qtbot):

@@ -151,7 +151,6 @@ def show_picture(viewer: Any, cube_layer: Any, pixels: np.ndarray, kind: str) ->
             cube_layer.events[change].connect(partial(_follow_cube, ref(layer)))
     else:
         layer.data, layer.name, layer.visible = pixels, name, True
-        _lay_over(layer, cube_layer)
     layer.metadata[RENDERED_AS] = layer.name  # napari numbers a name that is taken.
     viewer.layers.move(viewer.layers.index(layer), viewer.layers.index(cube_layer) + 1)
     return layer
@@ -159,12 +158,9 @@ def show_picture(viewer: Any, cube_layer: Any, pixels: np.ndarray, kind: str) ->
 
 def _follow_cube(picture: ref, event: Any) -> None:
     if (layer := picture()) is not None:
-        _lay_over(layer, event.source)
-
-
-def _lay_over(picture: Any, cube_layer: Any) -> None:
-    for name, value in ({"rotate": 0, "shear": [0], "affine": np.eye(3)} | placement(cube_layer)).items():
-        setattr(picture, name, value)
+        upright = {"rotate": 0, "shear": [0], "affine": np.eye(3)}
+        for name, value in (upright | placement(event.source)).items():
+            setattr(layer, name, value)
 
 
 def capture_data(image: np.ndarray, name: str, encoding: str, **options: Any) -> LayerData:

@@ -123,11 +123,12 @@ def _is_in_corners(image: np.ndarray) -> bool:
     corners = [part.sum() for half in np.array_split(light, 2) for part in np.array_split(half, 2, axis=1)]
     if min(image.shape) < 8 or not min(corners) > 0.02 * sum(corners):
         return False
-    places = np.indices(image.shape).reshape(2, -1)
-    given, wrapped = (
-        np.cov(places, aweights=each.ravel(), ddof=0).diagonal() for each in (light, np.fft.fftshift(light))
-    )
-    return bool((wrapped < given / 8).all())
+    profiles = light.sum(axis=0), light.sum(axis=1)
+    return all(_variance(np.fft.fftshift(profile)) < _variance(profile) / 8 for profile in profiles)
+
+
+def _variance(profile: np.ndarray) -> float:
+    return float(np.cov(np.arange(len(profile)), aweights=profile, ddof=0))
 
 
 def _rim(data: np.ndarray) -> np.ndarray:

@@ -19,6 +19,7 @@ from .commands.reconstruct import reconstruct
 from .commands.simulate import simulate
 from .commands.train import train
 from .core.errors import PinwheelError
+from .core.native import prefer_huge_pages
 
 COMMANDS = (reconstruct, batch, simulate, design, calibrate, refine, train, evaluate, demo)
 ROUNDS_BETWEEN_FULL_COLLECTIONS = 200
@@ -54,6 +55,7 @@ def _options(
 def main(arguments: list[str] | None = None) -> None:
     if arguments is None:
         _spare_full_collections()
+        prefer_huge_pages()
     if isinstance(sys.stdout, TextIOWrapper):
         # A log's encoding may lack a letter of a file's name, and that must not end the work.
         sys.stdout.reconfigure(errors="backslashreplace")

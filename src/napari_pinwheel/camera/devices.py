@@ -1,18 +1,12 @@
 """Where torch computes."""
 
 import math
-import os
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import torch
 
 from ..core import PinwheelError
-
-# Linux's huge pages are several times quicker to fill. torch reads this as it makes its first tensor.
-if Path("/sys/kernel/mm/transparent_hugepage").exists():
-    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 
 def choose_device(name: str | torch.device | None = None) -> torch.device:
@@ -37,7 +31,7 @@ def fast_at_bfloat16(device: torch.device) -> bool:
 
 
 def empty(shape: Sequence[int], like: torch.Tensor) -> torch.Tensor:
-    """As `like.new_empty`. NumPy asks for huge pages even where torch was in use too early to."""
+    """As `like.new_empty`. NumPy asks Linux for huge pages, which are several times quicker to fill."""
     if not like.is_cpu:
         return like.new_empty(shape)
     memory = np.empty(math.prod(shape) * like.element_size(), np.uint8)

@@ -1,10 +1,16 @@
-"""Opening a package's shared libraries on Linux, ahead of its import."""
+"""What comes ahead of importing torch and Triton, on Linux."""
 
 import ctypes
 import os
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+
+
+def prefer_huge_pages() -> None:
+    """They are several times quicker to fill. It holds for the whole process, so scripts choose."""
+    if Path("/sys/kernel/mm/transparent_hugepage").exists():
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 
 def open_torch() -> None:

@@ -13,7 +13,7 @@ from functools import cache
 from importlib import import_module
 
 from ..core.colour_science import load_colour
-from ..core.native import open_torch, open_triton
+from ..core.native import open_torch, open_triton, prefer_huge_pages
 from ..core.progress import Progress
 
 _loading = threading.Lock()
@@ -31,6 +31,7 @@ def load(progress: Progress, *loaders: Callable[[], None], done: float = 0) -> N
 def load_torch() -> None:
     with _loading, no_collections():
         if "torch" not in sys.modules:
+            prefer_huge_pages()
             open_torch()
         import_module("torch")
 

@@ -85,7 +85,8 @@ def assert_mean(curve, pixels):
 
 
 def shows_a_result(page):
-    return bool(page.message.text() or page.save_button.isEnabled() or page.plot.listDataItems())
+    is_cleared = "were cleared" in page.message.text()
+    return bool(not is_cleared or page.save_button.isEnabled() or page.plot.listDataItems())
 
 
 def test_the_cursor_follows_the_pixel_through_a_transform(user):

@@ -189,7 +189,7 @@ class CurvesPage(ToolPage):
     def _clear_if_outdated(self) -> None:
         if self._is_outdated and self.columns:
             self.show_columns({})
-            self.message.say()
+            self.message.say("The inputs have changed, so the curves were cleared.")
 
     def _save(self, name: str) -> None:
         if (path := ask_where_to_save(self, name, CSV)) is not None:

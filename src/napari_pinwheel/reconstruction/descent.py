@@ -10,12 +10,14 @@ from ..core.progress import Tick
 
 # A problem with less energy left takes no more steps.
 SETTLED = 1e-20
+# One round may gain little and the next much, so it takes this many poor ones in a row to stop.
+PATIENCE = 3
 
 Times = Callable[[Tensor], Tensor]
 
 
 class Effort(NamedTuple):
-    """At most `rounds`, and none after one that gains less than `least_gain`. Each calls `tick`."""
+    """At most `rounds`, and fewer once they gain less than `least_gain`. Each calls `tick`."""
 
     rounds: int
     least_gain: float
@@ -28,7 +30,7 @@ def descend(residual: Tensor, times: Times, roughly_undone: Times, effort: Effor
     It has three axes, and each index of the middle one is a problem of its own, with its own steps.
     """
     solution, direction = torch.zeros_like(residual), torch.zeros_like(residual)
-    energy, total = _dot(solution, solution), 0.0
+    energy, gains = _dot(solution, solution), list[float]()
     for _ in range(effort.rounds):
         effort.tick()
         guess = roughly_undone(residual)
@@ -38,10 +40,10 @@ def descend(residual: Tensor, times: Times, roughly_undone: Times, effort: Effor
         step = _ratio(energy, _dot(direction, response))
         _real(solution).addcmul_(_real(direction), step)
         _real(residual).addcmul_(_real(response), step, value=-1)
-        total += (gain := float((step * energy).sum()))
-        if gain <= effort.least_gain:
+        gains.append(float((step * energy).sum()))
+        if max(gains[-PATIENCE:]) <= effort.least_gain:
             break
-    return solution, total
+    return solution, sum(gains)
 
 
 def _real(values: Tensor) -> Tensor:

@@ -140,9 +140,8 @@ class HoleFiller:
         times, roughly_undone = among_free(self._precision), among_free(self._rough_inverse)
         for _ in range(HOLE_SWEEPS):
             free[:, :rows, :columns] = holes
-            padded -= descend(times(padded), times, roughly_undone, Effort(HOLE_ROUNDS, 0, tick))[0].view_as(
-                padded
-            )
+            change, _ = descend(times(padded), times, roughly_undone, Effort(HOLE_ROUNDS, 0, tick))
+            padded -= change.view_as(padded)
             # A pixel that sinks below its floor stays there for the next sweep.
             holes = holes & (seen_part > floors)
             seen_part.clamp_(min=floors)

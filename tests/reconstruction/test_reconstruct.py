@@ -292,6 +292,14 @@ def test_a_cleaner_image_through_a_wide_psf_gives_a_better_cube(sample):
     assert psnr(clean.data, truth) > psnr(noisy.data, truth)
 
 
+@pytest.mark.parametrize("exposure", [1, 0.9, 0.77])
+def test_a_clean_monochrome_image_stays_bounded_however_it_rounds(sample, exposure):
+    nm, scene = sample.camera.wavelengths, exposure * as_fraction(sample.truth.data)[:, *CROP]
+    grey = pw.Camera(sample.camera.psf, pw.Response(sample.camera.clear_response[1:2], nm))
+    cube = pw.reconstruct(grey, photograph(grey, scene, 1e-4)["blurred"])
+    assert psnr(cube.data, scene[:, 16:-16, 16:-16]) > 20
+
+
 def test_a_poor_fit_is_a_wrong_camera_and_not_a_clean_image(sample):
     nm, scene = sample.camera.wavelengths, as_fraction(sample.truth.data)[:, *CROP]
     grey = pw.Camera(sample.camera.psf, pw.Response(np.ones((1, len(nm))), nm))

@@ -10,6 +10,8 @@ from ..core.progress import Tick
 
 # A problem with less energy left takes no more steps.
 SETTLED = 1e-20
+# A longer step, or none, means that rounding has taken over. That problem then ends where it is.
+LONGEST_STEP = 100
 # One round may gain little and the next much, so it takes this many poor ones in a row to stop.
 PATIENCE = 3
 
@@ -38,8 +40,10 @@ def descend(residual: Tensor, times: Times, roughly_undone: Times, effort: Effor
         _real(guess).addcmul_(_real(direction), _ratio(energy, previous))
         direction, response = guess, times(guess)
         step = _ratio(energy, _dot(direction, response))
+        is_sound = (step > 0) & (step < LONGEST_STEP)
+        step *= is_sound
         _real(solution).addcmul_(_real(direction), step)
-        _real(residual).addcmul_(_real(response), step, value=-1)
+        _real(residual).addcmul_(_real(response), step, value=-1).mul_(is_sound)
         gains.append(float((step * energy).sum()))
         if max(gains[-PATIENCE:]) <= effort.least_gain:
             break

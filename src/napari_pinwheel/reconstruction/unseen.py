@@ -24,6 +24,8 @@ MOST_SWEEPS, MOST_ROUNDS = 10, 40
 FIRST_ROUNDS, SLOW_SHARE = 5, 0.25
 # Work ends when `y^H P y` falls by less than this in a sweep, or a round, for each pixel where strips cross.
 SWEEP_TOLERANCE, ROUND_TOLERANCE = 0.1, 0.0001
+# Added to the precision, as a share of its largest value. Rounding would make its smallest ones negative.
+DAMPING = 2e-6
 HOLE_ROUNDS = 10
 HOLE_SWEEPS = 2
 HOLE_SIZE = 48
@@ -102,6 +104,7 @@ class _Strip:
             tick()
             near = torch.fft.rfft(column.movedim(axis, 2)[..., lags], dim=1)
             exact.append(torch.fft.fft(near))
+            exact[-1][0] += DAMPING * exact[-1][0].real.max()
             rough.append(torch.fft.fft(near * _taper(lags, size - seen)))
         undone = map(_inverse(rough).column_from_diagonal, range(len(rough)))
         self._filters = _whole(exact), _whole(list(undone))
